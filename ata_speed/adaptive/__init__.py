@@ -1,0 +1,1 @@
+"""Shadow-test adaptive testing on the assembly rows."""

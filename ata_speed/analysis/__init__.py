@@ -1,0 +1,1 @@
+"""Time limits, audits, calibration, screening and fairness."""

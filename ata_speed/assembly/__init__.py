@@ -1,0 +1,1 @@
+"""Strategy, item order and verified results."""

@@ -1,0 +1,1 @@
+"""Pure maths: item responses, item times and total time."""

@@ -1,0 +1,1 @@
+"""A spec as labelled linear rows, and the verdict on forms."""

@@ -1,0 +1,1 @@
+"""Results as HTML, workbooks and JSON. Nothing is computed here."""

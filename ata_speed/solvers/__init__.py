@@ -1,0 +1,1 @@
+"""From linear rows to candidate forms. Nothing here sees a spec."""
