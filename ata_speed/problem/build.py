@@ -1,0 +1,100 @@
+"""From a spec to the labelled linear rows that solvers work on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ata_speed.errors import InputError, Origin
+from ata_speed.models.arrays import Flags, Forms
+from ata_speed.problem.model import Link, Problem, Source
+from ata_speed.problem.rows import Row, rule_rows, target_row
+from ata_speed.problem.use import use_limits
+from ata_speed.spec.model import Aim, Rule, Shape, Spec
+
+
+def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
+    """The spec as rows. Those for the risk of running out of time are most accurate at `near`."""
+    bank = spec.bank
+    sources: dict[Source, int] = {}
+
+    def number(name: str, origin: Origin) -> int:
+        return sources.setdefault(Source(name, origin), len(sources))
+
+    def setting(name: str) -> int:
+        return number(name, spec.setting_origins.get(name, Origin()))
+
+    labelled: list[tuple[int, Row]] = []
+    links: list[Link] = []
+    for rule in spec.rules:
+        source = number(rule.row_name, rule.origin)
+        if rule.shape is Shape.SHARED:
+            links += _links(rule, spec, source)
+        else:
+            labelled += ((source, row) for row in rule_rows(rule, bank))
+    for target in spec.targets:
+        if target.values is not None:
+            labelled.append((number(target.name, target.origin), target_row(target, target.values)))
+
+    rows = [row for _, row in labelled]
+    use = use_limits(spec)
+    return Problem(
+        unit_names=bank.ids + bank.set_names,
+        set_of=bank.set_of,
+        form_names=tuple(form.name for form in spec.forms),
+        form_count=spec.form_count,
+        parts=tuple(form.parts or (own,) for own, form in enumerate(spec.forms)),
+        matrix=_matrix(rows, bank.unit_count),
+        row_names=tuple(row.name for row in rows),
+        role=np.array([row.role for row in rows], np.int64),
+        low=np.array([row.low for row in rows], float),
+        high=np.array([row.high for row in rows], float),
+        weight=np.array([row.weight for row in rows], float),
+        applies=_applies(rows, len(spec.forms)),
+        approximate=np.array([row.approximate for row in rows], bool),
+        source=np.array([source for source, _ in labelled], np.int64),
+        maximize=any(target.aim is Aim.MAXIMIZE for target in spec.targets),
+        enemies=bank.enemies,
+        min_use=use.low,
+        max_use=use.high,
+        max_overlap=spec.max_overlap,
+        counts_as_overlap=~use.anchor,
+        links=tuple(links),
+        enemies_source=number("enemies", bank.origin),
+        min_use_source=setting("min item use"),
+        max_use_source=setting("max item use"),
+        max_overlap_source=setting("max overlap"),
+        sources=tuple(sources),  # last, since the four lines above add to it
+    )
+
+
+def _links(rule: Rule, spec: Spec, source: int) -> Iterator[Link]:
+    other = rule.other_form
+    assert other is not None
+    if max((other, *rule.forms)) >= spec.form_count:
+        raise InputError(
+            f"'{rule.row_name}' bounds the overlap of a form that has parts. "
+            "Name the parts themselves in 'forms' and 'of'.",
+            at=rule.origin,
+        )
+    for form in rule.forms:
+        if form != other:
+            yield Link(form, other, rule.units, rule.low, rule.high, source, rule.weight)
+
+
+def _matrix(rows: list[Row], unit_count: int) -> csr_array:
+    values = np.concatenate([np.empty(0), *(row.values for row in rows)])
+    units = np.concatenate([np.empty(0, int), *(row.units for row in rows)], dtype=np.int32)
+    starts = np.cumsum([0, *(len(row.units) for row in rows)], dtype=np.int32)
+    matrix = csr_array((values, units, starts), shape=(len(rows), unit_count))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _applies(rows: list[Row], form_count: int) -> Flags:
+    applies = np.ones((form_count, len(rows)), bool)
+    for column, row in enumerate(rows):
+        if len(row.forms) < form_count:
+            applies[:, column] = False
+            applies[row.forms, column] = True
+    return applies
