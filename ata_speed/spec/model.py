@@ -5,7 +5,7 @@ A set is on a form when at least one of its items is.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,8 @@ class Bank:
     """Items and the sets they belong to."""
 
     ids: tuple[str, ...]
-    attributes: pd.DataFrame  # one row per item, every column, under its recognised name
+    attributes: pd.DataFrame  # one row per item, every column, under its recognised name;
+    # numbers as numbers, everything else as text, blanks as NaN
     responses: ItemResponses | None  # per item
     times: ItemTimes | None  # per unit: a set's entry is its reading time
     scored: Flags
@@ -33,6 +34,13 @@ class Bank:
     enemies: Ints  # pairs of items, each pair once
     origin: Origin = Origin()
     rows: Ints | None = None  # per item: its spreadsheet row
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the bank's header to ours
+    seconds_per_unit: float = 1.0  # the unit of the time columns in `attributes`
+    # What to tell the user if a job needs parameters that are missing; see spec.measures.
+    why_no_responses: str = "the bank has no IRT parameters."
+    why_no_times: str = "the bank has no time parameters."
+    why_no_variances: str = "the bank has mean times only."
+    notes: tuple[str, ...] = ()  # how headers were read, and defaults applied
 
     @property
     def unit_count(self) -> int:
@@ -41,6 +49,9 @@ class Bank:
     @cached_property
     def position_of(self) -> Mapping[str, int]:
         return {item: position for position, item in enumerate(self.ids)}
+
+    def origin_of(self, item: int) -> Origin:
+        return replace(self.origin, row=None if self.rows is None else int(self.rows[item]))
 
     def units(self, items: Ints) -> Ints:
         """The items followed by the sets they bring with them."""
