@@ -1,0 +1,189 @@
+"""The exact distribution of a sum of lognormal times, by Fourier convolution.
+
+No single even grid serves a sum of lognormals: it must be fine for the short items and very long
+for the tail. So time is cut into octaves (W/2, W], W a power of two, each with a grid of its own.
+The distribution below W depends only on the items' densities below W, which are damped by
+exp(-DAMPING t / 2W) so that nothing wraps around. Their transforms are multiplied, and an inverse
+FFT gives the distribution function, to about 1e-9.
+
+Octaves are the same for all forms, so an item on many forms is transformed once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log1p, ndtr, ndtri
+
+from ata_speed.models.arrays import Flags, Floats, Ints
+from ata_speed.models.times import ItemTimes
+
+Transforms = NDArray[np.complex128]
+
+# A distribution is given by its quantiles at these normal scores: tails of 3e-7 and 2e-8.
+SCORES = np.linspace(-5.0, 5.5, 526)
+DAMPING = 20.0
+FEWEST_FREQUENCIES, MOST_FREQUENCIES = 256, 1024
+NARROW = 0.02  # below this log SD, a shifted gamma with the same three moments stands in
+MOST_ITEMS_AT_ONCE = 4096
+
+
+def log_quantiles(
+    times: ItemTimes, forms: Sequence[Ints], speed: float, stops: Flags | None = None
+) -> Floats:
+    """Log seconds of each form's total time at `SCORES`; shape: forms, scores.
+
+    All entries of `forms` must take time. With `stops`, the total is not of the whole form but
+    of the form up to and including one of its flagged entries, drawn at random.
+    """
+    beta, sigma = np.zeros(len(times.q)), np.sqrt(times.log_variance)
+    used = np.unique(np.concatenate(forms))
+    beta[used] = times.take(used).beta - times.phi[used] * speed
+
+    forms_of: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for form, items in enumerate(forms):
+        count = _frequency_count(beta[items], sigma[items])
+        for octave in _octaves(beta[items], sigma[items], from_first=stops is not None):
+            forms_of[octave, count].append(form)
+
+    quantiles = np.empty((len(forms), len(SCORES)))
+    pieces: list[list[tuple[Floats, Floats]]] = [[] for _ in forms]
+    for (octave, count), members in sorted(forms_of.items()):
+        log_period = (octave + 1) * np.log(2)
+        for batch, items in _batches(members, forms):
+            each = _item_transforms(beta[items] - log_period, sigma[items], count)
+            totals = [
+                _convolved(each[np.searchsorted(items, forms[form])], forms[form], stops)
+                for form in batch
+            ]
+            log_times, below = _inverted(np.array(totals))
+            log_times += log_period
+            for form, row in zip(batch, below, strict=True):
+                # Beyond these proportions, rounding error would show.
+                keep = np.flatnonzero((row > 1e-7) & (row < 1 - 1e-8))
+                pieces[form].append((log_times[keep], ndtri(row[keep])))
+    for form, parts in enumerate(pieces):
+        log_times, scores = map(np.concatenate, zip(*parts, strict=True))
+        quantiles[form] = extended(SCORES, np.maximum.accumulate(scores), log_times)
+    return quantiles
+
+
+def extended(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
+    """Linear interpolation that carries straight on beyond both ends."""
+    y = np.interp(x, known_x, known_y)
+    reach = max(1, len(known_x) // 32)
+    for end, inner, beyond in ((0, reach, np.minimum), (-1, -1 - reach, np.maximum)):
+        if run := known_x[end] - known_x[inner]:
+            y += beyond(x - known_x[end], 0) * ((known_y[end] - known_y[inner]) / run)
+    return y
+
+
+def _relative_width(log_weights: Floats, sigma: Floats) -> float:
+    """The log SD of the items' geometric mean under these weights."""
+    weights = np.exp(log_weights - log_weights.max())
+    return float(np.linalg.norm(weights * sigma) / weights.sum())
+
+
+def _frequency_count(beta: Floats, sigma: Floats) -> int:
+    """Enough to resolve the total's bulk and its left flank, which is steep beside an essay."""
+    width = min(_relative_width(beta, sigma), _relative_width(beta - 2 * sigma, sigma))
+    wanted = np.clip(6 / max(width, 1e-9), FEWEST_FREQUENCIES, MOST_FREQUENCIES)
+    return 1 << int(np.ceil(np.log2(wanted)))
+
+
+def _octaves(beta: Floats, sigma: Floats, from_first: bool) -> range:
+    """The powers of two that end the octaves in which the total can fall."""
+    means = np.exp(beta + sigma**2 / 2)
+    sd = np.sqrt(means**2 @ np.expm1(sigma**2))
+    longest = means.sum() + 6 * sd + (np.exp(beta + 6 * sigma) - np.exp(beta)).max()
+    if from_first:
+        beta, sigma = beta[:1], sigma[:1]
+    # A sum is at least the weighted geometric mean of its terms, which is lognormal.
+    shortest = np.exp(beta).sum() * np.exp(SCORES[0] * _relative_width(beta, sigma))
+    return range(int(np.ceil(np.log2(shortest * 0.99))), int(np.ceil(np.log2(longest * 1.01))) + 1)
+
+
+def _batches(members: list[int], forms: Sequence[Ints]) -> Iterator[tuple[list[int], Ints]]:
+    """Runs of forms, each with its distinct items, few enough to keep memory small."""
+    items = np.unique(np.concatenate([forms[form] for form in members]))
+    if len(items) <= MOST_ITEMS_AT_ONCE or len(members) == 1:
+        yield members, items
+    else:
+        yield from _batches(members[: len(members) // 2], forms)
+        yield from _batches(members[len(members) // 2 :], forms)
+
+
+def _frequencies(count: int) -> Transforms:
+    """The arguments s of E exp(-s T), with time in periods."""
+    return DAMPING + 2j * np.pi * np.arange(count)
+
+
+@lru_cache(maxsize=6)
+def _grid(count: int, log_step: float) -> tuple[Floats, Floats, Floats]:
+    """Log times, the log width of each, and exp(-s t) there as pairs of reals.
+
+    Times are evenly spaced, except that they close in geometrically on zero. The change is smooth,
+    so the trapezoid rule stays accurate to rounding error for items of any length.
+    """
+    scale = 1 / (2 * count * log_step)
+    u = np.arange(np.log(1e-9 / scale), 0.62 / scale + 1, log_step)
+    t = scale * np.logaddexp(0, u)
+    widths = scale * log_step / (1 + np.exp(-u)) / t
+    return np.log(t), widths, np.exp(-np.outer(t, _frequencies(count))).view(float)
+
+
+def _item_transforms(beta: Floats, sigma: Floats, count: int) -> Transforms:
+    """E exp(-s T) for each item; shape: items, frequencies. Times are in periods."""
+    narrow = sigma < NARROW
+    if not narrow.any():
+        return _wide_transforms(beta, sigma, count)
+    transforms = np.empty((len(beta), count), complex)
+    if not narrow.all():
+        transforms[~narrow] = _wide_transforms(beta[~narrow], sigma[~narrow], count)
+    excess = np.maximum(np.expm1(sigma[narrow, None] ** 2), 1e-30)
+    x = np.exp(beta[narrow, None]) * np.sqrt(1 + excess) * _frequencies(count)
+    scale, unshifted = excess * (excess + 3) / 2, 2 / (excess + 3)
+    transforms[narrow] = np.exp(-x * (1 - unshifted) - unshifted / scale * log1p(x * scale))
+    return transforms
+
+
+def _wide_transforms(beta: Floats, sigma: Floats, count: int) -> Transforms:
+    log_step = min(0.2, 0.2 * 2 ** np.floor(np.log2(sigma.min() / 0.26)))
+    log_times, widths, waves = _grid(count, float(log_step))
+    first, last = np.searchsorted(log_times, [(beta - 8 * sigma).min(), (beta + 8 * sigma).max()])
+    masses = np.subtract(log_times[first:last], beta[:, None])
+    masses *= masses
+    masses *= -0.5 / sigma[:, None] ** 2
+    np.exp(np.maximum(masses, -60, out=masses), out=masses)  # underflow is slow
+    masses *= widths[first:last]
+    masses /= np.sqrt(2 * np.pi) * sigma[:, None]
+    transforms = (masses @ waves[first:last]).view(complex)
+    if first == 0:
+        transforms += _mass_before(log_times[0], log_step, beta, sigma)[:, None]
+    return transforms
+
+
+def _mass_before(log_time: float, log_step: float, beta: Floats, sigma: Floats) -> Floats:
+    """What the trapezoid rule would give to times before the grid, which count as zero."""
+    z, step = (log_time - log_step / 2 - beta) / sigma, log_step / sigma
+    return ndtr(z) + step**2 / 24 * z * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def _convolved(transforms: Transforms, items: Ints, stops: Flags | None) -> Transforms:
+    if stops is None:
+        return transforms.prod(axis=0)
+    return transforms.cumprod(axis=0)[stops[items]].mean(axis=0)
+
+
+def _inverted(transforms: Transforms) -> tuple[Floats, Floats]:
+    """Log times in the second quarter of the period, and each row's distribution function."""
+    count = transforms.shape[1]
+    size = 8 * count
+    # The taper keeps detail from shorter octaves, too fine for this grid, from ringing into it.
+    taper = np.exp(-36 * (np.arange(count) / count) ** 12)
+    damped = np.fft.irfft(transforms * (size * taper / _frequencies(count)), size)
+    points = np.arange(size // 4, size // 2) + 1
+    below = damped[:, points] * np.exp(DAMPING * points / size) - 1 / np.expm1(DAMPING)
+    return np.log(points / size), below
