@@ -1,0 +1,4 @@
+from ata_speed.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""The look of every chart, and how one becomes a matplotlib Figure or an SVG."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ata_speed.report.document import Chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, SKY, RED = PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+)
+INK, GREY, FAINT = "#1c2733", "#66727f", "#e6eaee"
+PAGE_INCHES = 9.4
+LONGEST_LABEL = 28
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a form may be called "$5 or $10"
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": GREY,
+    "axes.edgecolor": "#aab3bc",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # a fixed place spares a layout pass
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+}
+
+
+def figure(chart: Chart) -> Figure:
+    """The chart as a Figure that pyplot knows nothing of."""
+    from matplotlib import cycler, rc_context
+    from matplotlib.figure import Figure
+
+    width, height = PAGE_INCHES if chart.wide else PAGE_INCHES / 2, chart.height
+    with rc_context(_STYLE | {"axes.prop_cycle": cycler(color=PALETTE)}):
+        drawing = Figure(figsize=(width, height))
+        # Margins are fixed: measuring the labels to fit them would double the time.
+        drawing.subplots_adjust(
+            left=chart.left / width,
+            right=1 - 0.2 / width,
+            bottom=0.5 / height,
+            top=1 - 0.32 / height,
+            wspace=0.25,
+        )
+        chart.draw(*drawing.subplots(1, chart.panels, squeeze=False)[0])
+    return drawing
+
+
+def svg(chart: Chart) -> str:
+    """The chart as an <svg> element whose text the browser sets."""
+    from matplotlib import rc_context
+
+    text = io.StringIO()
+    # The salt keeps ids apart between the charts of a page, and the same between runs.
+    with rc_context(_STYLE | {"svg.hashsalt": chart.name}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser has them
+        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure(chart).savefig(text, format="svg", metadata=no_metadata)
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def label(name: object) -> str:
+    """A user's name for something, short enough for a legend or an axis."""
+    text = " ".join(str(name).split())
+    text = text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    # A legend skips labels that start with an underscore.
+    return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
+
+
+def legend(axes: Axes) -> None:
+    """One row of keys above the plot, where it hides nothing."""
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=8,
+        borderaxespad=0.2,
+        borderpad=0,
+        handlelength=1.5,
+        handletextpad=0.5,
+        columnspacing=1.2,
+    )
+
+
+def curves(axes: Axes, x: ArrayLike, ys: ArrayLike, name: str, color: str = BLUE) -> None:
+    """Any number of like curves, one per row of `ys`, in one colour and under one key."""
+    from matplotlib.collections import LineCollection
+
+    points = np.stack(np.broadcast_arrays(x, np.atleast_2d(ys)), axis=-1)
+    many = len(points)
+    lines: Sequence[Any] = list(points)
+    alpha = float(np.clip(2 / np.sqrt(many), 0.12, 1))
+    width = 1.8 if many == 1 else 1.1
+    axes.add_collection(LineCollection(lines, colors=color, alpha=alpha, linewidths=width))
+    axes.plot([], [], color=color, label=label(name))
+    axes.autoscale_view()
+
+
+def percent_axis(axis: Any) -> None:
+    """Label `axes.xaxis` or `axes.yaxis`, which holds proportions, in percent."""
+    axis.set_major_formatter(lambda value, _: f"{100 * value:zg}%")

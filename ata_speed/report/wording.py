@@ -1,0 +1,102 @@
+"""Numbers, lists and table cells as people read them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from ata_speed.report.document import Table
+
+
+def number(value: float) -> str:
+    """Four significant digits, and every digit before the point.
+
+    >>> number(12345.678), number(0.0123456), number(3.0), number(-1e-17)
+    ('12,346', '0.01235', '3', '0')
+    """
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 12):z.4g}"
+
+
+def percent(proportion: float) -> str:
+    """A proportion that is never rounded to none or to all.
+
+    >>> percent(0.0512), percent(0.00123), percent(1e-7), percent(0.99999)
+    ('5.1%', '0.12%', '<0.01%', '>99.9%')
+    """
+    if 0 < proportion < 0.0001:
+        return "<0.01%"
+    if 0.999 < proportion < 1:
+        return ">99.9%"
+    return f"{proportion:.2%}" if 0 < proportion < 0.01 else f"{proportion:.1%}"
+
+
+def minutes(seconds: float) -> str:
+    """
+    >>> minutes(6600), minutes(6630)
+    ('110 min', '110.5 min')
+    """
+    return f"{seconds / 60:,.1f}".removesuffix(".0") + " min"
+
+
+def count(how_many: int, noun: str, plural: str = "") -> str:
+    """
+    >>> count(1, "form"), count(1200, "form"), count(2, "person", "people")
+    ('1 form', '1,200 forms', '2 people')
+    """
+    return f"{how_many:,} {noun if how_many == 1 else plural or noun + 's'}"
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    """
+    >>> listing(["A", "B", "C"]), listing(["A", "B", "C", "D"], most=2)
+    ('A, B and C', 'A, B and 2 more')
+    """
+    shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def cell(value: object, style: str = "") -> str:
+    """A table's value as text; `style` is a format such as ".1%"."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Real):
+        if not math.isfinite(value):
+            return ""
+        if style:
+            return format(
+                float(value), "z" + style.replace("d", ".0f") if style[0] != "+" else style
+            )
+        return f"{value:,}" if isinstance(value, Integral) else number(float(value))
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+@dataclass(frozen=True)
+class TableText:
+    """The part of a table that fits a page or a terminal, as text."""
+
+    headers: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    failed: list[bool]
+    left_out: int
+
+    @classmethod
+    def of(cls, table: Table) -> "TableText":
+        frame = table.frame
+        failed = np.zeros(len(frame), bool) if table.failed is None else np.asarray(table.failed)
+        failed = failed.astype(bool)
+        shown = np.sort(np.argsort(~failed, kind="stable")[: table.most_rows])
+        styles = [table.formats.get(column, "") for column in frame.columns]
+        return cls(
+            headers=[str(column) for column in frame.columns],
+            numeric=[dtype.kind in "iuf" for dtype in frame.dtypes],
+            rows=[
+                [cell(value, style) for value, style in zip(row, styles, strict=True)]
+                for row in frame.iloc[shown].itertuples(index=False, name=None)
+            ],
+            failed=failed[shown].tolist(),
+            left_out=len(frame) - len(shown),
+        )

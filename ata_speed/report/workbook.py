@@ -1,0 +1,88 @@
+"""A document's tables as one workbook for people. Text is always written as text."""
+
+import io
+import math
+import re
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from ata_speed.report.document import Document, Table
+from ata_speed.report.wording import cell
+
+MOST_ROWS = 1_048_575  # Excel's limit, below the header
+WIDEST_COLUMN = 60
+ROWS_MEASURED = 200
+_HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1c2733", "valign": "vcenter"}
+_FAILED = {"font_color": "#8a3405", "bg_color": "#fde3d3", "bold": True}
+
+
+def render_workbook(document: Document) -> bytes:
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+        for table in document.worksheets:
+            for page, start in enumerate(range(0, max(len(table.frame), 1), MOST_ROWS), 1):
+                name = table.sheet if page == 1 else f"{table.sheet[:26]} ({page})"
+                _write_sheet(book, name, table, slice(start, start + MOST_ROWS))
+    return stream.getvalue()
+
+
+def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
+    frame = table.frame.iloc[rows]
+    failed = np.zeros(len(frame), bool) if table.failed is None else np.asarray(table.failed)[rows]
+    style = cache(lambda **properties: book.add_format(properties))
+    sheet = book.add_worksheet(name)
+    for column, (header, values) in enumerate(frame.items()):
+        shown_as = table.formats.get(str(header), "")
+        look = {"num_format": _excel_format(shown_as, values)}
+        look["align"] = "right" if values.dtype.kind in "iuf" else "left"
+        sheet.set_column(column, column, _width(str(header), values, shown_as))
+        sheet.write_string(0, column, str(header), style(**_HEADER, align="left"))
+        plain, marked = style(**look), style(**look, **_FAILED)
+        _write_column(sheet, column, values, [marked if flag else plain for flag in failed])
+    sheet.set_row(0, 21)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(frame), max(frame.shape[1] - 1, 0))
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.repeat_rows(0)
+
+
+def _write_column(sheet: Any, column: int, values: pd.Series, styles: list[Any]) -> None:
+    for row, (value, style) in enumerate(zip(values.tolist(), styles, strict=True), 1):
+        if isinstance(value, str):
+            sheet.write_string(row, column, value, style)
+        elif isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            sheet.write_number(row, column, value, style)
+        elif text := cell(value):
+            sheet.write_string(row, column, text, style)
+        else:
+            sheet.write_blank(row, column, None, style)
+
+
+def _excel_format(style: str, values: pd.Series) -> str:
+    """Excel's spelling of a Python format.
+
+    >>> [_excel_format(style, pd.Series([0.5])) for style in (",.0f", ".1%", "")]
+    ['#,##0', '0.0%', 'General']
+    """
+    if found := re.search(r"\.(\d+)([f%])", style):
+        decimals = ("." + "0" * int(found[1])).rstrip(".")
+        return ("#,##0" if "," in style else "0") + decimals + found[2].strip("f")
+    is_long = values.dtype.kind == "f" and (values.dropna() != values.dropna().round(4)).any()
+    return "0.0000" if is_long else "General"
+
+
+def _width(header: str, values: pd.Series, style: str) -> float:
+    if values.dtype.kind == "f":
+        largest = values.abs().replace(math.inf, 0).max()
+        longest = len(cell(largest, style or ".4f")) + 1
+    else:
+        sample = values.iloc[:: len(values) // ROWS_MEASURED + 1]
+        longest = max((len(cell(value, style)) for value in sample), default=0)
+    room_for_filter_button = 4
+    return min(max(len(header) + room_for_filter_button, longest + 2), WIDEST_COLUMN)
