@@ -52,7 +52,9 @@ class Column:
 
     @classmethod
     def of(cls, cells: pd.Series | Sequence[object]) -> "Column":
-        if not isinstance(cells, pd.Series) or cells.dtype == object:
+        if not isinstance(cells, pd.Series) or (
+            cells.dtype == object and pd.api.types.infer_dtype(cells) != "string"
+        ):
             # Text first: as Python objects, True equals 1, and lists cannot be hashed.
             codes, texts = pd.factorize(np.array([cell_text(c) for c in cells], dtype=object))
             return cls(codes, texts)

@@ -43,7 +43,7 @@ def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Gri
             names=range(width),
             skiprows=header_row + 1,
             index_col=False,
-            dtype="category",
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
