@@ -5,11 +5,13 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from ata_speed.models.arrays import Ints
 from ata_speed.report.document import Chart
+from ata_speed.report.wording import count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +30,9 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = PALETTE = (
 INK, GREY, FAINT = "#1c2733", "#66727f", "#e6eaee"
 PAGE_INCHES = 9.4
 LONGEST_LABEL = 28
+LEGEND_LETTERS = 60  # what fits above a half-width chart, a key's line counting as 6
+
+T = TypeVar("T")
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a form may be called "$5 or $10"
@@ -122,6 +127,33 @@ def curves(axes: Axes, x: ArrayLike, ys: ArrayLike, name: str, color: str = BLUE
     axes.add_collection(LineCollection(lines, colors=color, alpha=alpha, linewidths=width))
     axes.plot([], [], color=color, label=label(name))
     axes.autoscale_view()
+
+
+def comparison(axes: Axes, x: ArrayLike, y: ArrayLike, name: str, dashes: str = "--") -> None:
+    """The curve that the others are compared with, dark and on top of them."""
+    axes.plot(x, y, color=INK, linestyle=dashes, linewidth=1.2, label=label(name), zorder=3)
+
+
+def bundles(names: Sequence[str], forms: Sequence[T]) -> dict[str, Sequence[T]]:
+    """A key for each of a few forms, or one key for them all.
+
+    >>> bundles("AB", [1, 2]), bundles("ABCDEFG", range(7))
+    ({'A': [1], 'B': [2]}, {'7 forms': range(0, 7)})
+    """
+    keys = [*map(label, names), "Reference"]
+    if len(names) == 1 or (len(names) <= 4 and sum(len(key) + 6 for key in keys) < LEGEND_LETTERS):
+        return {name: [form] for name, form in zip(names, forms, strict=True)}
+    return {count(len(forms), "form"): forms}
+
+
+def spread(values: ArrayLike, most: int) -> Ints:
+    """The positions of the smallest value, the largest, and evenly ranked ones between.
+
+    >>> spread([50, 10, 40, 20, 30], most=3)
+    array([1, 4, 0])
+    """
+    order = np.argsort(values)
+    return order[np.linspace(0, len(order) - 1, min(most, len(order))).round().astype(int)]
 
 
 def percent_axis(axis: Any) -> None:
