@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ata_speed.errors import InputError, Origin
-from ata_speed.models.arrays import Flags, Forms
+from ata_speed.models.arrays import Forms
 from ata_speed.problem.model import Link, Problem, Source
+from ata_speed.problem.risk_rows import risk_rows
 from ata_speed.problem.rows import Row, rule_rows, target_row
+from ata_speed.problem.selection import scope_flags, stack
 from ata_speed.problem.use import use_limits
 from ata_speed.spec.model import Aim, Rule, Shape, Spec
 
@@ -35,8 +36,11 @@ def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
     for target in spec.targets:
         if target.values is not None:
             labelled.append((number(target.name, target.origin), target_row(target, target.values)))
+    labelled += ((number(source.name, source.origin), row) for source, row in risk_rows(spec, near))
 
     rows = [row for _, row in labelled]
+    matrix = stack([row.units for row in rows], [row.values for row in rows], bank.unit_count)
+    matrix.eliminate_zeros()
     use = use_limits(spec)
     return Problem(
         unit_names=bank.ids + bank.set_names,
@@ -44,13 +48,13 @@ def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
         form_names=tuple(form.name for form in spec.forms),
         form_count=spec.form_count,
         parts=tuple(form.parts or (own,) for own, form in enumerate(spec.forms)),
-        matrix=_matrix(rows, bank.unit_count),
+        matrix=matrix,
         row_names=tuple(row.name for row in rows),
         role=np.array([row.role for row in rows], np.int64),
         low=np.array([row.low for row in rows], float),
         high=np.array([row.high for row in rows], float),
         weight=np.array([row.weight for row in rows], float),
-        applies=_applies(rows, len(spec.forms)),
+        applies=scope_flags([row.forms for row in rows], len(spec.forms)),
         approximate=np.array([row.approximate for row in rows], bool),
         source=np.array([source for source, _ in labelled], np.int64),
         maximize=any(target.aim is Aim.MAXIMIZE for target in spec.targets),
@@ -80,21 +84,3 @@ def _links(rule: Rule, spec: Spec, source: int) -> Iterator[Link]:
     for form in rule.forms:
         if form != other:
             yield Link(form, other, rule.units, rule.low, rule.high, source, rule.weight)
-
-
-def _matrix(rows: list[Row], unit_count: int) -> csr_array:
-    values = np.concatenate([np.empty(0), *(row.values for row in rows)])
-    units = np.concatenate([np.empty(0, int), *(row.units for row in rows)], dtype=np.int32)
-    starts = np.cumsum([0, *(len(row.units) for row in rows)], dtype=np.int32)
-    matrix = csr_array((values, units, starts), shape=(len(rows), unit_count))
-    matrix.eliminate_zeros()
-    return matrix
-
-
-def _applies(rows: list[Row], form_count: int) -> Flags:
-    applies = np.ones((form_count, len(rows)), bool)
-    for column, row in enumerate(rows):
-        if len(row.forms) < form_count:
-            applies[:, column] = False
-            applies[row.forms, column] = True
-    return applies

@@ -50,6 +50,9 @@ class Bank:
     def position_of(self) -> Mapping[str, int]:
         return {item: position for position, item in enumerate(self.ids)}
 
+    def unit_name(self, unit: int) -> str:
+        return self.ids[unit] if unit < len(self.ids) else self.set_names[unit - len(self.ids)]
+
     def origin_of(self, item: int) -> Origin:
         return replace(self.origin, row=None if self.rows is None else int(self.rows[item]))
 
