@@ -36,6 +36,8 @@ class OutputFolder:
         """Refuse now whatever would stop `write` later, and keep other runs out meanwhile."""
         with ExitStack() as stack:
             with self._explained():
+                if self.path.is_file():
+                    raise OutputError(f"{self.path} is a file. Name a folder with --out.")
                 self.refuse_inputs(list(inputs))
                 self._refuse_spec_folder()
                 missing = [path for path in (self.path, *self.path.parents) if not path.exists()]
