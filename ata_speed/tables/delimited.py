@@ -7,21 +7,28 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
+from numpy.typing import NDArray
 
 from ata_speed.errors import InputError, Origin
 from ata_speed.tables import limits
 from ata_speed.tables.column import Column, cell_text
-from ata_speed.tables.layout import TOP_ROWS, Grid, find_header
+from ata_speed.tables.layout import QUOTE_COMMAS, TOP_ROWS, Grid, find_header
 
-_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+_ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte order mark names another
 _DELIMITERS = ",;\t|"
 _TOP_BYTES = 4_000_000
 _SMALL_BYTES = 200_000
+_LARGE_BYTES = 20_000_000
+_CELLS_AT_ONCE = 2_000_000
+_MEASUREMENT = re.compile(r"-?\d+\.\d{5,}")
 
 
 def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Grid, str]:
@@ -30,28 +37,93 @@ def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Gri
     start = data[:_TOP_BYTES].decode(errors="ignore")
     try:
         delimiter = _delimiter(start)
-        top = _records(start, delimiter, TOP_ROWS)
-        texts = [list(map(cell_text, record)) for record in top]
-        header_row = find_header(texts, expect)
-        width = max(map(len, top), default=0)
+        records = _records(start, delimiter, None if len(data) < _SMALL_BYTES else TOP_ROWS)
+        width = max(map(len, records), default=0)
         limits.check_shape(max(data.count(b"\n"), data.count(b"\r")), width, at)
-        if not any(map(any, texts)):
-            return Grid([], [], 2), delimiter
-        frame = pd.read_csv(
-            io.BytesIO(data),
-            sep=delimiter,
-            names=range(width),
-            skiprows=header_row + 1,
+        top = [list(map(cell_text, record)) for record in records[:TOP_ROWS]]
+        if not any(map(any, top)):
+            if data.strip(b" \r\n" + delimiter.encode()):
+                raise InputError(f"the first {TOP_ROWS} rows are empty. Delete them.", at=at)
+            return Grid([], []), delimiter
+        skip = find_header(top, expect) + 1
+        # The spare column catches a row that overruns, which pandas may otherwise cut short.
+        body = _Body(data, delimiter, skip, width + 1)
+        columns = body.columns(_measurements(top[skip:]) if len(data) > _LARGE_BYTES else [])
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise _unreadable(str(error), at) from None
+    return Grid(top[skip - 1], columns, skip + 1), delimiter
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows under the header."""
+
+    data: bytes
+    delimiter: str
+    skip: int
+    width: int
+
+    def columns(self, measurements: list[int]) -> list[Column]:
+        if measurements:
+            with suppress(ValueError):  # then some cell is no number, and is reported as text
+                return self._read(measurements)
+        return self._read([])
+
+    def _read(self, floats: list[int]) -> list[Column]:
+        """In chunks, so that only each column's distinct texts are ever held."""
+        chunks = pd.read_csv(
+            io.BytesIO(self.data),
+            sep=self.delimiter,
+            names=range(self.width),
+            skiprows=self.skip,
             index_col=False,
-            dtype=object,
-            na_filter=False,
+            dtype={place: float if place in floats else object for place in range(self.width)},
+            na_filter=bool(floats),
+            na_values={place: ["", "NA"] for place in floats},
+            keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            low_memory=False,
+            chunksize=max(_CELLS_AT_ONCE // self.width, 1),
         )
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"cannot be read as a table: {error}", at=at) from None
-    header = texts[header_row] + [""] * (width - len(texts[header_row]))
-    return Grid(header, [Column.of(frame[place]) for place in frame], header_row + 2), delimiter
+        parts: list[list] = [[] for _ in range(self.width)]
+        seen: list[dict[str, int]] = [{} for _ in range(self.width)]
+        for chunk in chunks:
+            for place, cells in chunk.items():
+                values = cells.to_numpy()
+                parts[place].append(values if place in floats else _codes(values, seen[place]))
+        return [
+            Column.of(pd.Series(np.concatenate(part)))
+            if place in floats
+            else Column(np.concatenate(part), np.array([*map(cell_text, seen[place])], object))
+            for place, part in enumerate(parts)
+        ]
+
+
+def _codes(texts: NDArray[np.object_], seen: dict[str, int]) -> NDArray[np.integer]:
+    """Each text's place in `seen`, which grows by the new ones."""
+    codes, distinct = pd.factorize(texts, use_na_sentinel=False)
+    places = [seen.setdefault(text, len(seen)) for text in distinct.tolist()]
+    return np.array(places, dtype=np.min_scalar_type(-len(seen) - 1))[codes]
+
+
+def _measurements(rows: list[list[str]]) -> list[int]:
+    """Columns of unrounded numbers: too many distinct ones to hold as text, and never ids."""
+    counts = Counter(
+        place for row in rows for place, text in enumerate(row) if _MEASUREMENT.fullmatch(text)
+    )
+    return [place for place, count in counts.items() if 2 * count > len(rows)]
+
+
+def _unreadable(reason: str, at: Origin) -> InputError:
+    if overrun := re.search(r"fields in line (\d+)", reason):
+        message = f"the row has more cells than the header. {QUOTE_COMMAS}"
+        return InputError(message, at=replace(at, row=int(overrun[1])))
+    if unclosed := re.search(r"starting at row (\d+)", reason):
+        at = replace(at, row=int(unclosed[1]) + 1)
+    if unclosed or "field limit" in reason:
+        return InputError("a cell opens a double quote and never closes it. Close it.", at=at)
+    return InputError(f"this cannot be read as a table ({reason.strip()}). Save it as CSV.", at=at)
 
 
 def _unpacked(path: Path, at: Origin) -> bytes:
@@ -69,10 +141,10 @@ def _unpacked(path: Path, at: Origin) -> bytes:
 
 
 def _utf8(data: bytes, at: Origin) -> bytes:
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
         raise InputError("this is not a text file. Save it as CSV UTF-8 or as xlsx.", at=at)
-    return str(decoded).encode()
+    return text.encode()
 
 
 def _records(text: str, delimiter: str, most: int | None) -> list[list[str]]:

@@ -1,8 +1,10 @@
 """Find the table in a grid of cells: under its title, above its notes, between empty columns."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -14,8 +16,10 @@ from ata_speed.tables.table import Table
 
 TOP_ROWS = 60  # the header is sought among these
 ROW_NAMES = "row name"  # what an unnamed first column of labels is called
+QUOTE_COMMAS = "Put double quotes around a cell that holds a comma or other separator."
+_MOST_TITLE_ROWS = 10
 _MOST_NOTE_ROWS = 30
-_NOTE_OPENING = re.compile(r"(notes?|sources?|n\.?b\.?)\s*[:.]|[*#†]+ ", re.IGNORECASE)
+_NOTE_OPENING = re.compile(r"(notes?|sources?|n\.?b\.?)\s*([:.](\s|$)|$)|[*#†]+ ", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d%?")
 
 
@@ -23,10 +27,13 @@ _NUMBER = re.compile(r"[-+−]?[\d.,]*\d%?")
 class Grid:
     """A sheet or file, cut at its header."""
 
-    header: Sequence[str]
+    header: Sequence[str]  # shorter than `columns` where a text file's rows overrun it
     columns: Sequence[Column]  # the cells under the header
-    first_row: int  # the spreadsheet row of each column's first cell
+    first_row: int = 2  # the spreadsheet row of each column's first cell
     notes: tuple[str, ...] = ()
+
+    def origin(self, at: Origin, row: int | np.integer) -> Origin:
+        return replace(at, row=self.first_row + int(row))
 
 
 def find_header(top: Sequence[Sequence[str]], expect: Collection[str] = ()) -> int:
@@ -37,91 +44,92 @@ def find_header(top: Sequence[Sequence[str]], expect: Collection[str] = ()) -> i
         if any(cells)
     }
     known = set(map(squash, expect))
-    matches = {row: len(known.intersection(map(squash, top[row]))) for row in filled if known}
-    for row, places in filled.items():
-        if matches.get(row, 0) >= 2:
+    matches = {
+        row: len(known.intersection(map(squash, top[row])))
+        for row in list(filled)[:_MOST_TITLE_ROWS]
+        if known and not any(map(_NUMBER.fullmatch, top[row]))
+    }
+    best = max(matches, key=matches.__getitem__, default=0)
+    if matches.get(best, 0) >= 2:
+        return best
+    for row in filled:
+        # One known word makes a header of a row, but not of a later one: it may be a value.
+        if matches.get(row) and len(filled[row]) > 1:
             return row
-        below = [other for other in filled if other > row]
-        if below and not _is_title(top, row, places, [filled[other] for other in below], matches):
+        if not _is_title(top, row, filled, header_below=best > row and matches[best] > 0):
             return row
-    # Nothing but a header, perhaps under a title.
-    return max(filled, key=lambda row: (len(filled[row]), row), default=0)
+    return 0
 
 
 def _is_title(
-    top: Sequence[Sequence[str]],
-    row: int,
-    places: set[int],
-    below: list[set[int]],
-    matches: dict[int, int],
+    top: Sequence[Sequence[str]], row: int, filled: dict[int, set[int]], header_below: bool
 ) -> bool:
-    """Whether a row fails to head the rows below. A row of data is never taken for a title."""
-    usual = {
-        place for place in set().union(*below) if 2 * sum(place in b for b in below) > len(below)
-    }
-    unheaded = len(usual - places - {0})
-    better_below = any(
-        count > matches.get(row, 0) for other, count in matches.items() if other > row
-    )
-    texts = [text for text in top[row] if text]
-    if len(places) == 1:
-        wide = unheaded or any(len(other) > 2 for other in below[:3])
-        return not matches.get(row) and bool(wide or better_below or _is_sentence(texts[0]))
-    set_apart = not any(top[row + 1])
-    labelled = texts[0].endswith(":") or texts[0].startswith("#") or _is_sentence(texts[0])
-    if better_below and (set_apart or labelled or unheaded):
-        return True
-    if matches.get(row):
+    """Whether a row fails to head the rows below. In doubt it is the header."""
+    places, below = filled[row], [other for number, other in filled.items() if number > row]
+    if not below:
         return False
-    return 2 * unheaded >= len(places) + 2 or (unheaded > 0 and set_apart) or labelled
-
-
-def _is_sentence(text: str) -> bool:
-    return len(text.split()) >= 3 or bool(_NOTE_OPENING.match(text))
+    counts = Counter(place for other in below for place in other)
+    unheaded = sum(2 * counts[place] > len(below) for place in counts.keys() - places - {0})
+    opening = top[row][min(places)]
+    if opening.startswith("# ") or opening.endswith(":"):
+        return True
+    if len(places) > 1:
+        return 2 * unheaded >= len(places) + 2 or (row + 1 not in filled and bool(unheaded))
+    if unheaded or header_below or len(below[0]) > 2:
+        return True
+    # Above a single column, titles are a block of phrases that an empty row sets apart.
+    gap = next(number for number in count(row) if number not in filled)
+    phrases = all(" " in "".join(cells) for cells in top[row:gap])
+    return phrases and gap - row < _MOST_TITLE_ROWS and gap < max(filled)
 
 
 def build_table(grid: Grid, at: Origin) -> Table:
     """Drop empty rows, empty columns and closing notes, and check the header."""
-    header, columns = grid.header, grid.columns
-    filled = np.zeros(len(columns[0].codes) if columns else 0, dtype=np.int16)
-    for column in columns:
-        filled += ~column.blank
+    filled = np.zeros(len(grid.columns[0].codes) if grid.columns else 0, dtype=bool)
+    for column in grid.columns:
+        filled |= ~column.blank
     rows = np.flatnonzero(filled)
     notes = [f"{at}: {note}" for note in grid.notes]
+    if grid.first_row > 2:
+        notes.append(f"{at}: the header is taken from row {grid.first_row - 1}.")
     end = _end_of_data(grid, rows)
     for row in rows[end:]:
-        text = " ".join(column.cell(row) for column in columns)
-        place = Origin(at.file, at.sheet, grid.first_row + int(row))
-        notes.append(f"{place}: {quoted(text)} is taken for a note under the table.")
+        text = quoted(" ".join(column.cell(row) for column in grid.columns))
+        notes.append(f"{grid.origin(at, row)}: {text} is taken for a note under the table.")
     rows = rows[:end]
 
-    cells, headers = dict[str, Column](), dict[str, str]()
-    mistakes, header_at = Mistakes(), Origin(at.file, at.sheet, grid.first_row - 1)
-    last_named = max((place for place, title in enumerate(header) if title), default=0)
-    for place, (title, whole) in enumerate(zip(header, columns, strict=True)):
+    cells, headers, mistakes = dict[str, Column](), dict[str, str](), Mistakes()
+    for place, whole in enumerate(grid.columns):
+        title = grid.header[place] if place < len(grid.header) else ""
         column = whole.take(rows if len(rows) < len(filled) else slice(None))
         if not title and (column.blank.all() or (place == 0 and _counts_rows(column))):
             continue
         if not title and place > 0:
-            row = int(np.argmin(column.blank))
-            where = f"column {column_letters(place)}"
-            if place > last_named and not any(map(_NUMBER.fullmatch, column.texts)):
-                notes.append(f"{at}: {where} has no header and is taken for comments.")
-            else:
-                mistakes.add(
-                    f"{where} holds {quoted(column.cell(row))} but has no header. "
-                    "Give it one, or empty it.",
-                    Origin(at.file, at.sheet, grid.first_row + int(rows[row])),
-                )
+            if fault := _why_not_comments(grid, place, column):
+                mistakes.add(fault, grid.origin(at, rows[np.argmin(column.blank)]))
+            notes.append(f"{at}: column {column_letters(place)} has no header and is not read.")
             continue
         name = normalise(title) or ROW_NAMES
         if name in cells and not _same(cells[name], column):
-            mistakes.add(
-                f"two columns are called {quoted(title)}. Rename or delete one.", header_at
-            )
+            fault = f"two columns are called {quoted(title)}. Rename or delete one."
+            mistakes.add(fault, grid.origin(at, -1))
         cells[name], headers[name] = column, " ".join(title.split()) or ROW_NAMES
     mistakes.raise_any()
     return Table(cells, headers, rows + grid.first_row, at, tuple(notes))
+
+
+def _why_not_comments(grid: Grid, place: int, column: Column) -> str | None:
+    """Remarks to the right of a table may go without a header. Anything else would be lost."""
+    first = quoted(column.cell(int(np.argmin(column.blank))))
+    if place >= len(grid.header):
+        return f"the row has more cells than the header, from {first} on. {QUOTE_COMMAS}"
+    is_prose = any(" " in text for text in column.texts)
+    if any(grid.header[place:]) or not is_prose or any(map(_NUMBER.fullmatch, column.texts)):
+        return (
+            f"column {column_letters(place)} holds {first} but has no header. "
+            "Give it one, or empty it."
+        )
+    return None
 
 
 def _end_of_data(grid: Grid, rows: Ints) -> int:
@@ -131,29 +139,35 @@ def _end_of_data(grid: Grid, rows: Ints) -> int:
     like. In doubt a row stays, and its blank cells are reported by whoever needs them.
     """
     end = len(rows)
-    named = [place for place, title in enumerate(grid.header) if title] or [0]
-    for index in range(len(rows) - 1, max(len(rows) - _MOST_NOTE_ROWS, 0) - 1, -1):
+    first = next((place for place, title in enumerate(grid.header) if title), 0)
+    for index in reversed(range(max(len(rows) - _MOST_NOTE_ROWS, 0), len(rows))):
         texts = [column.cell(rows[index]) for column in grid.columns]
-        if not texts or any(texts[named[0] + 1 :]):
+        pieces = [text for text in texts if text]
+        announced = bool(_NOTE_OPENING.match(pieces[0]))
+        if not any(texts[: first + 1]) or not (announced or _is_prose(pieces)):
             break
-        text = " ".join(texts).strip()
-        prose = _is_sentence(text) or text.endswith((":", ".")) or normalise(text) == "notes"
-        if not prose and (len(named) == 1 or " " not in text):
+        if announced and any(map(_NUMBER.fullmatch, pieces)):
             break
-        after_gap = rows[index] > (rows[index - 1] + 1 if index else 0)
-        if (after_gap and prose) or _NOTE_OPENING.match(text):
+        if announced or rows[index] > (rows[index - 1] + 1 if index else 0):
             end = index
-    if end and end < len(rows) and len(named) == 1:
-        # In a bare list whose entries read like prose, notes cannot be told from entries.
-        return len(rows) if _is_sentence(grid.columns[named[0]].cell(rows[0])) else end
+    # Where the entries themselves read like prose, only a full stop marks a note.
+    if 0 < end < len(rows) and _is_prose([grid.columns[first].cell(rows[0])]):
+        opening = grid.columns[first].cell(rows[end])
+        if sum(map(bool, grid.header)) == 1 and not opening.endswith("."):
+            return len(rows)
     return end
+
+
+def _is_prose(pieces: list[str]) -> bool:
+    """A sentence, which a text file may have cut at its commas."""
+    if len(pieces) == 1:
+        return len(pieces[0].split()) >= 3 or pieces[0].endswith(":")
+    return pieces[-1].endswith(".") and all(" " in piece for piece in pieces)
 
 
 def _counts_rows(column: Column) -> bool:
     """Whether a column is the row numbers that R and pandas write under an empty header."""
-    return column.is_numeric or all(
-        text.isdigit() and text[0] != "0" or text == "0" for text in column.values
-    )
+    return all(re.fullmatch(r"0|[1-9]\d*|", text) for text in column.texts)
 
 
 def _same(first: Column, second: Column) -> bool:

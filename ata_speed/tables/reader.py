@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Source", "Table", "is_workbook", "read_sheets", "read_table", "sheet_names"]
 
-Source = str | os.PathLike[str] | pd.DataFrame | Table
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Table
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".sav", ".rds", ".rda", ".parquet", ".zip")
+_OTHER_FORMATS = (".xls", ".sav", ".dta", ".rds", ".rda", ".rdata", ".parquet", ".pdf", ".json")
 
 
 def read_table(source: Source, *, name: str = "table", expect: Collection[str] = ()) -> Table:
@@ -44,7 +44,11 @@ def read_table(source: Source, *, name: str = "table", expect: Collection[str] =
         file, _, sheet = path.name.partition("#")
         path = path.with_name(file or path.name)
     with _opening(path):
-        if not is_workbook(path):
+        if path.suffix.lower() in _OTHER_FORMATS and not is_workbook(path):
+            raise InputError(
+                f"{path.suffix} files are not read. Save it as xlsx or CSV.", at=Origin(path.name)
+            )
+        if path.suffix.lower() != ".xlsx" and not is_workbook(path):
             return _from_text(path, expect)
         book = _workbook(path)
         return _from_sheet(book, _choose_sheet(book, sheet, name), expect)
@@ -167,10 +171,10 @@ def _from_text(path: Path, expect: Collection[str]) -> Table:
 
 def _from_frame(frame: pd.DataFrame, at: Origin) -> Table:
     """Rows are numbered as if the frame were saved under its header: the first is row 2."""
-    limits.check_shape(*frame.shape, at)
+    limits.check_shape(len(frame), len(frame.columns), at)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     elif pd.api.types.is_string_dtype(frame.index) and not any(frame.index.names):
         frame = frame.reset_index(names="", allow_duplicates=True)
     columns = [Column.of(cells) for _, cells in frame.items()]
-    return build_table(Grid(list(map(cell_text, frame.columns)), columns, 2), at)
+    return build_table(Grid(list(map(cell_text, frame.columns)), columns), at)

@@ -19,7 +19,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from ata_speed.errors import InputError, Origin
 from ata_speed.tables import limits
 from ata_speed.tables.column import ERRORS, UNCALCULATED, Column, cell_text
-from ata_speed.tables.layout import TOP_ROWS, Grid, find_header
+from ata_speed.tables.layout import TOP_ROWS, Grid, column_letters, find_header
 
 _CELL = rb"<(?:\w+:)?c "
 _FILLED = re.compile(_CELL + rb'[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
@@ -50,8 +50,8 @@ class Workbook:
                 yield archive
         except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, CalamineError):
             raise InputError(
-                "this is not an xlsx workbook, or it is damaged. Open it in a spreadsheet "
-                "program and save it as xlsx or CSV.",
+                "this is not an xlsx workbook, or it is damaged or locked with a password. "
+                "Open it in a spreadsheet program and save it as xlsx or CSV.",
                 at=self.at,
             ) from None
 
@@ -72,14 +72,17 @@ class Workbook:
         if b't="e"' in xml:
             rows = [list(map(_error_as_text, row)) for row in rows]
         if not rows:
-            return Grid([], [], 2)
+            return Grid([], [])
         top = [list(map(cell_text, row)) for row in rows[:TOP_ROWS]]
+        _spread_merged_headers(top, rows, merged)
         header_row = find_header(top, expect)
         for (first, left), (last, _) in merged:
             # A value merged down a column belongs to each of its rows.
-            for row in rows[first + 1 : last + 1] if first > header_row else ():
-                if left < len(row):
+            if left < len(rows[0]) and header_row < first < len(rows):
+                for row in rows[first + 1 : last + 1]:
                     row[left] = rows[first][left]
+            elif left < len(rows[0]) and first < header_row <= last:
+                top[header_row][left] = top[first][left]
         body = rows[header_row + 1 :]
         columns = [Column.of([row[place] for row in body]) for place in range(len(rows[0]))]
         hidden = len(_HIDDEN_ROW.findall(xml)) if b"hidden=" in xml else 0
@@ -96,6 +99,19 @@ class Workbook:
                 value = rows[row][column]
                 if type(value) in (int, float):
                     rows[row][column] = self.shown_as[style](value)
+
+
+def _spread_merged_headers(top: list[list[str]], rows: list[list], merged: list) -> None:
+    """Name the columns under a header merged across them: `Slope`, `Slope (E)` for column E."""
+    for (row, left), (_, right) in merged:
+        if row + 1 >= len(top) or left >= len(top[row]) or sum(map(bool, top[row])) < 2:
+            continue
+        is_data = [any(isinstance(value, float) for value in rows[r]) for r in (row, row + 1)]
+        if is_data == [False, True] and (title := top[row][left]):
+            for place in range(left + 1, min(right + 1, len(top[row]))):
+                top[row][place] = f"{title} ({column_letters(place)})"
+            if right > left and not any(cells[left] for cells in top[row + 1 :]):
+                top[row][left] = ""
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
