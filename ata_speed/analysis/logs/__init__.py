@@ -1,0 +1,1 @@
+"""Delivery logs: who answered what, how well and how fast."""
