@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import bdtr, bdtrc
 
 from ata_speed.analysis.takers import Takers
-from ata_speed.models.arrays import Floats, Ints
+from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.models.times import ItemTimes
 from ata_speed.models.total_time import FormTimes, Mixture, TotalTime
 
@@ -59,9 +59,6 @@ class Comparison:
         gap = (table["observed_beyond"] - projected).abs() / np.sqrt(projected * (1 - projected))
         return table.loc[(gap + 100 * table["disagree"]).idxmax()]
 
-    def observed_beyond(self, seconds: Floats) -> Floats:
-        return _beyond(self.observed_seconds, seconds)
-
     def to_dict(self) -> dict[str, object]:
         summary = {"form": self.name, "people": self.people, "agrees": self.agrees}
         return summary | {"checkpoints": self.checkpoints.to_dict("records")}
@@ -98,7 +95,7 @@ def compare_totals(
     projected = _projection(times, item[timed], starts, takers, units)
 
     limits = projected.limit(CHECKPOINTS)
-    beyond = _beyond(observed, limits)
+    beyond = (observed[:, None] > limits).mean(axis=0)
     table = pd.DataFrame(
         {
             "projected_beyond": CHECKPOINTS,
@@ -133,11 +130,7 @@ def _projection(
     return Mixture(totals, shares, [1.0] * len(totals))
 
 
-def _beyond(ascending: Floats, seconds: Floats) -> Floats:
-    return 1 - np.searchsorted(ascending, seconds, side="right") / len(ascending)
-
-
-def _disagree(observed: Floats, people: int, false_alarm_rate: float) -> np.ndarray:
+def _disagree(observed: Floats, people: int, false_alarm_rate: float) -> Flags:
     """Exact two-sided binomial tests with Bonferroni's correction, and a gap that matters."""
     count = np.rint(observed * people).astype(int)
     tail = np.minimum(bdtr(count, people, CHECKPOINTS), bdtrc(count - 1, people, CHECKPOINTS))

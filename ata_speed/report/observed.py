@@ -1,21 +1,13 @@
 """The report section that sets observed total times beside the projected ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison
-from ata_speed.report.charts import BLUE, ORANGE, legend, percent_axis
-from ata_speed.report.document import Callout, Chart, Section, Table, Tone
+from ata_speed.report.document import Callout, Section, Table, Tone
+from ata_speed.report.time_charts import TimeCurves
 from ata_speed.report.wording import count, minutes, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def observed_verdict(comparisons: Sequence[Comparison]) -> Callout:
@@ -46,6 +38,7 @@ def observed_section(comparisons: Sequence[Comparison]) -> Section:
     """The first comparison is of the whole log; any others are of single forms."""
     shown = _most_telling(comparisons)
     place = f", form {shown.name}" if shown is not comparisons[0] else ""
+    curves = TimeCurves({"Projected": [shown.projected]}, observed_seconds=shown.observed_seconds)
     reasons = (
         "People who pace themselves against a limit, or are cut off by it, finish closer together "
         "than the model expects: it projects the time that they would take without a clock. A gap "
@@ -56,8 +49,8 @@ def observed_section(comparisons: Sequence[Comparison]) -> Section:
         [
             observed_verdict(comparisons),
             *([reasons] if shown.agrees is False else []),
-            Chart("observed_times", f"Total times{place}", partial(_draw_density, shown)),
-            Chart("observed_beyond", f"Still working{place}", partial(_draw_beyond, shown)),
+            curves.density_chart("", "observed times", f"Total time{place}"),
+            curves.risk_chart("", "observed out of time", f"Proportion taking longer{place}"),
             _table(comparisons),
         ],
     )
@@ -88,32 +81,3 @@ def _table(comparisons: Sequence[Comparison]) -> Table:
         sheet="observed times",
         most_rows=18,
     )
-
-
-def _span(comparison: Comparison) -> np.ndarray:
-    ends = [
-        *np.quantile(comparison.observed_seconds, [0.002, 0.995]),
-        *comparison.projected.limit([0.998, 0.002]),
-    ]
-    return np.linspace(min(ends), max(ends), 121)
-
-
-def _draw_density(comparison: Comparison, axes: Axes) -> None:
-    seconds = _span(comparison)
-    edges = seconds[:: 3 if comparison.people > 400 else 8]
-    heights = -np.diff(comparison.observed_beyond(edges)) / np.diff(edges)
-    axes.stairs(heights * 60, edges / 60, fill=True, color=ORANGE, alpha=0.6, label="observed")
-    density = comparison.projected.density(seconds)
-    axes.plot(seconds / 60, density * 60, color=BLUE, label="projected")
-    axes.set(xlabel="Total time (minutes)", ylabel="Test takers per minute")
-    percent_axis(axes.yaxis)
-    legend(axes)
-
-
-def _draw_beyond(comparison: Comparison, axes: Axes) -> None:
-    seconds = _span(comparison)
-    axes.plot(seconds / 60, comparison.observed_beyond(seconds), color=ORANGE, label="observed")
-    axes.plot(seconds / 60, comparison.projected.risk(seconds), color=BLUE, label="projected")
-    axes.set(xlabel="Minutes", ylabel="Take longer", ylim=(0, 1.02))
-    percent_axis(axes.yaxis)
-    legend(axes)

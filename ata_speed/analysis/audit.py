@@ -1,0 +1,157 @@
+"""Existing forms judged against a spec, profiled, and set beside their delivery log."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ata_speed.analysis.logs.model import Log
+from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison, compare_totals
+from ata_speed.analysis.profiles import Profiles
+from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
+from ata_speed.errors import InputError
+from ata_speed.models.arrays import Floats, Forms, Ints
+from ata_speed.models.speed import TimeEvidence
+from ata_speed.models.speeds import Speeds
+from ata_speed.models.times import ItemTimes
+from ata_speed.problem.verdict import Verdict, judge
+from ata_speed.spec.measures import require_times
+from ata_speed.spec.model import Spec
+
+MOST_FORMS_COMPARED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """
+    Attributes
+    ----------
+    observed
+        Empty without a log. Otherwise the whole log's comparison, then those of single forms.
+    notes
+        The defaults applied and what could not be worked out, the spec's own notes included.
+    """
+
+    spec: Spec
+    forms: Forms
+    verdict: Verdict
+    profiles: Profiles
+    observed: tuple[Comparison, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def audit_forms(spec: Spec, forms: Forms, log: Log | None = None) -> Audit:
+    verdict, takers, notes = judge(spec, forms), takers_of(spec), list(spec.notes)
+    observed: tuple[Comparison, ...] = ()
+    if log is not None:
+        responses = _Responses.of(log, spec, forms)
+        notes += [*log.notes, *responses.notes]
+        if not takers:
+            speeds = responses.speeds()
+            takers = (Takers(EVERYONE, speeds),)
+            notes.append(
+                "No speed SD was given, so speeds are taken to be normal with the mean "
+                f"({speeds.mean:z.3f}) and SD ({speeds.sd:.3f}) estimated from the log."
+            )
+        observed = _comparisons(responses, Profiles.of(spec, forms, takers), spec)
+    return Audit(spec, forms, verdict, Profiles.of(spec, forms, takers), observed, tuple(notes))
+
+
+@dataclass(frozen=True, eq=False)
+class _Responses:
+    """The log's timed responses to the items on the forms; `item` is a position in the bank."""
+
+    times: ItemTimes
+    person: Ints
+    item: Ints
+    seconds: Floats
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, log: Log, spec: Spec, forms: Forms) -> "_Responses":
+        on_forms = np.unique(np.concatenate(forms))
+        times = require_times(spec.bank, on_forms)
+        if log.seconds is None or not log.timed.any():
+            raise InputError("the log has no times to compare. Add a time column.", at=log.origin)
+        positions = np.array([spec.bank.position_of.get(name, -1) for name in log.item_ids])
+        wanted = np.isin(positions, on_forms)
+        kept = log.timed & wanted[log.item]
+        if not kept.any():
+            raise InputError(
+                f"the log has no time for any item on the forms: its ids look like "
+                f"'{log.item_ids[0]}', theirs like '{spec.bank.ids[on_forms[0]]}'. "
+                "Use the same ids in both.",
+                at=log.origin,
+            )
+        notes = []
+        if others := int((~wanted).sum()):
+            notes.append(f"{others:,} of the log's items are on no form; their times are left out.")
+        person = np.unique(log.person[kept], return_inverse=True)[1]
+        return cls(times, person, positions[log.item[kept]], log.seconds[kept], tuple(notes))
+
+    def take(self, rows: Ints) -> "_Responses":
+        return replace(
+            self, person=self.person[rows], item=self.item[rows], seconds=self.seconds[rows]
+        )
+
+    def speeds(self) -> Speeds:
+        """The normal population behind people's estimated speeds, less their estimation error."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            evidence = TimeEvidence.per_item(self.times.take(self.item), self.seconds)
+        telling = np.isfinite(evidence.precision)  # an item of fixed length says nothing
+        precision, pull = (np.bincount(self.person[telling], x[telling]) for x in evidence)
+        precision, pull = precision[precision > 0], pull[precision > 0]
+        if len(precision) < FEWEST_PEOPLE:
+            raise InputError(
+                f"The log has times for {len(precision)} people, too few to estimate the speed SD "
+                "from. Give --speed-sd, or 'speed sd' in the spec."
+            )
+        estimates, variance = pull / precision, float(np.var(pull / precision))
+        for _ in range(20):  # the fixed point is the maximum-likelihood estimate
+            weights = 1 / (variance + 1 / precision)
+            mean = float(np.average(estimates, weights=weights))
+            excess = (estimates - mean) ** 2 - 1 / precision
+            variance = max(float(np.average(excess, weights=weights**2)), 0.0)
+        return Speeds(mean, variance**0.5)
+
+    def form_of(self, items: Forms) -> Ints:
+        """Per person, the shortest form that holds all their items; -1 if there is none."""
+        size = len(self.times.q)
+        lengths = np.array([len(form) for form in items])
+        rows = np.repeat(np.arange(len(items)), lengths)
+        holds = csr_array((np.ones(len(rows)), (np.concatenate(items), rows)), (size, len(items)))
+        took = csr_array(
+            (np.ones(len(self.item)), (self.person, self.item)), (self.person.max() + 1, size)
+        )
+        shared = (took @ holds).tocoo()
+        fits = np.flatnonzero(shared.data == np.bincount(self.person)[shared.row])
+        fits = fits[np.argsort(lengths[shared.col[fits]], kind="stable")]
+        people, first = np.unique(shared.row[fits], return_index=True)
+        form = np.full(took.shape[0], -1)
+        form[people] = shared.col[fits[first]]
+        return form
+
+
+def _comparisons(responses: _Responses, profiles: Profiles, spec: Spec) -> tuple[Comparison, ...]:
+    """The whole log, then the most-taken forms, whose gaps could cancel in the whole."""
+    parts = [(profiles.names[0] if len(profiles.names) == 1 else "all forms", responses)]
+    if len(profiles.names) > 1:
+        form_of = responses.form_of(profiles.items)
+        people = np.bincount(form_of[form_of >= 0], minlength=len(profiles.names))
+        for form in np.sort(np.argsort(-people, kind="stable")[:MOST_FORMS_COMPARED]):
+            if people[form] >= FEWEST_PEOPLE:
+                rows = np.flatnonzero(form_of[responses.person] == form)
+                parts.append((profiles.names[form], responses.take(rows)))
+    return tuple(
+        compare_totals(
+            part.times,
+            part.person,
+            part.item,
+            part.seconds,
+            profiles.takers,
+            name=name,
+            units=spec.bank.units,
+            comparisons=len(parts),
+        )
+        for name, part in parts
+    )
