@@ -27,7 +27,7 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = PALETTE = (
     "#56b4e9",
     "#d55e00",
 )
-INK, GREY, FAINT = "#1c2733", "#66727f", "#e6eaee"
+INK, GREY, FAINT, BAND = "#1c2733", "#66727f", "#e6eaee", "#fbe7b9"
 PAGE_INCHES = 9.4
 LONGEST_LABEL = 28
 LEGEND_LETTERS = 60  # what fits above a half-width chart, a key's line counting as 6
@@ -44,6 +44,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#aab3bc",
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlesize": 9.5,
@@ -62,11 +63,11 @@ _STYLE: dict[Any, Any] = {
 
 def figure(chart: Chart) -> Figure:
     """The chart as a Figure that pyplot knows nothing of."""
-    from matplotlib import cycler, rc_context
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     width, height = PAGE_INCHES if chart.wide else PAGE_INCHES / 2, chart.height
-    with rc_context(_STYLE | {"axes.prop_cycle": cycler(color=PALETTE)}):
+    with rc_context(_STYLE):
         drawing = Figure(figsize=(width, height))
         # Margins are fixed: measuring the labels to fit them would double the time.
         drawing.subplots_adjust(

@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from ata_speed.models.arrays import Flags
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
@@ -52,11 +56,11 @@ class Table:
         Per column, one of ".2f", ",.0f", ".1%" and the like. Other numbers get four
         significant digits. Workbooks keep full precision behind the format.
     failed
-        One flag per row; those rows are marked, and are the last to be cut from a long table.
+        One flag per row or per cell. They are marked, and are the last to be cut from a long table.
     sheet
         If given, the whole table is also a worksheet of this name.
-    most_rows
-        The page shows no more than these, and says so.
+    most_rows, pinned_rows
+        The page shows no more rows than the first, and says so. The second, at the top, stay.
     folded
         Closed until the reader opens it. It is printed all the same.
     """
@@ -69,6 +73,12 @@ class Table:
     sheet: str = ""
     most_rows: int = 40
     folded: bool = False
+    pinned_rows: int = 0
+
+    @property
+    def failed_cells(self) -> Flags:
+        flags = np.asarray(False if self.failed is None else self.failed, bool)
+        return np.broadcast_to(flags[:, None] if flags.ndim == 1 else flags, self.frame.shape)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Numbers, lists and table cells as people read them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ata_speed.report.document import Table
 
@@ -58,6 +59,27 @@ def listing(names: Sequence[str], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def span(values: ArrayLike, show: Callable[[float], str] = number, to: str = " to ") -> str:
+    """
+    >>> span([8, 5, 6]), span([5, 5]), span([np.nan])
+    ('5 to 8', '5', '')
+    """
+    known = np.asarray(values, float)
+    known = known[~np.isnan(known)]
+    return to.join(dict.fromkeys([show(known.min()), show(known.max())])) if known.size else ""
+
+
+def bounds(low: float, high: float, show: Callable[[float], str] = number) -> str:
+    """NaN is an open bound.
+
+    >>> bounds(2, 3), bounds(2, 2), bounds(np.nan, 3), bounds(2, np.nan)
+    ('2 to 3', '2', 'at most 3', 'at least 2')
+    """
+    if math.isnan(low):
+        return "any" if math.isnan(high) else f"at most {show(high)}"
+    return f"at least {show(low)}" if math.isnan(high) else span([low, high], show)
+
+
 def cell(value: object, style: str = "") -> str:
     """A table's value as text; `style` is a format such as ".1%"."""
     if isinstance(value, bool | np.bool_):
@@ -86,9 +108,9 @@ class TableText:
     @classmethod
     def of(cls, table: Table) -> "TableText":
         frame = table.frame
-        failed = np.zeros(len(frame), bool) if table.failed is None else np.asarray(table.failed)
-        failed = failed.astype(bool)
-        shown = np.sort(np.argsort(~failed, kind="stable")[: table.most_rows])
+        failed = table.failed_cells.sum(axis=1) > 0
+        wanted = failed | (np.arange(len(frame)) < table.pinned_rows)
+        shown = np.sort(np.argsort(~wanted, kind="stable")[: table.most_rows])
         styles = [table.formats.get(column, "") for column in frame.columns]
         return cls(
             headers=[str(column) for column in frame.columns],

@@ -4,7 +4,6 @@ import io
 import math
 import re
 from functools import cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ata_speed.report.wording import cell
 MOST_ROWS = 1_048_575  # Excel's limit, below the header
 WIDEST_COLUMN = 60
 ROWS_MEASURED = 200
+_NUMBER = (float, int, np.number)
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1c2733", "valign": "vcenter"}
 _FAILED = {"font_color": "#8a3405", "bg_color": "#fde3d3", "bold": True}
 
@@ -32,8 +32,7 @@ def render_workbook(document: Document) -> bytes:
 
 
 def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
-    frame = table.frame.iloc[rows]
-    failed = np.zeros(len(frame), bool) if table.failed is None else np.asarray(table.failed)[rows]
+    frame, failed = table.frame.iloc[rows], table.failed_cells[rows]
     style = cache(lambda **properties: book.add_format(properties))
     sheet = book.add_worksheet(name)
     for column, (header, values) in enumerate(frame.items()):
@@ -43,7 +42,8 @@ def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
         sheet.set_column(column, column, _width(str(header), values, shown_as))
         sheet.write_string(0, column, str(header), style(**_HEADER, align="left"))
         plain, marked = style(**look), style(**look, **_FAILED)
-        _write_column(sheet, column, values, [marked if flag else plain for flag in failed])
+        styles = [marked if flag else plain for flag in failed[:, column].tolist()]
+        _write_column(sheet, column, values, styles)
     sheet.set_row(0, 21)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(frame), max(frame.shape[1] - 1, 0))
@@ -56,7 +56,7 @@ def _write_column(sheet: Any, column: int, values: pd.Series, styles: list[Any])
     for row, (value, style) in enumerate(zip(values.tolist(), styles, strict=True), 1):
         if isinstance(value, str):
             sheet.write_string(row, column, value, style)
-        elif isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        elif isinstance(value, _NUMBER) and not isinstance(value, bool) and math.isfinite(value):
             sheet.write_number(row, column, value, style)
         elif text := cell(value):
             sheet.write_string(row, column, text, style)

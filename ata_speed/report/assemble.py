@@ -1,0 +1,129 @@
+"""The report on an assembly run."""
+
+from ata_speed.analysis.profiles import Profiles
+from ata_speed.assembly.result import Assembly, Status
+from ata_speed.problem.verdict import Verdict
+from ata_speed.report import forms
+from ata_speed.report.document import Bullets, Document, KeyFigure, Section, Table, Tone
+from ata_speed.report.form_sheets import form_sheets
+from ata_speed.report.overlap_section import overlap_section
+from ata_speed.report.score_section import score_section
+from ata_speed.report.time_section import risk_sentence, time_figures, time_section
+from ata_speed.report.verdict_sections import (
+    blueprint_section,
+    findings_section,
+    targets_section,
+    verdict_figures,
+)
+from ata_speed.report.wording import listing, number
+from ata_speed.spec.model import Aim
+
+TITLE = "Test assembly"
+
+
+def assemble_document(assembly: Assembly, profiles: Profiles | None) -> Document:
+    verdict = assembly.verdict
+    if verdict is None or profiles is None:
+        return _without_forms(assembly)
+    figures = verdict_figures(verdict)
+    if verdict.objective is not None:
+        proof = "" if assembly.bound is None else f"proven bound: {number(assembly.bound)}"
+        label = "Least maximized value" if _maximizes(verdict) else "Largest minimized value"
+        figures.append(KeyFigure(label, number(verdict.objective), proof))
+    return Document(
+        TITLE,
+        _headline(verdict),
+        Tone.GOOD if verdict.passed and not assembly.interrupted else Tone.WARNING,
+        [*_lead(assembly, verdict), *filter(None, [risk_sentence(profiles)])],
+        [*figures, *time_figures(profiles)],
+        [
+            findings_section(verdict),
+            time_section(profiles),
+            score_section(profiles, verdict.target_table),
+            targets_section(verdict),
+            forms.overview_section(verdict, profiles),
+            blueprint_section(verdict),
+            overlap_section(verdict),
+            forms.notes_section(assembly.spec.notes),
+        ],
+        form_sheets(verdict),
+    )
+
+
+def assemble_summary(assembly: Assembly, profiles: Profiles | None) -> list[str | Table]:
+    """What the terminal shows under the headline and lead."""
+    ending = (
+        f"Status: {assembly.status}, after {assembly.solve_seconds:.2f} s (seed {assembly.seed})."
+    )
+    if assembly.verdict is None or profiles is None:
+        return ["\n".join(f"- {sentence}" for sentence in assembly.explanation), ending]
+    return [forms.overview_table(assembly.verdict, profiles, forms.MOST_FORMS_IN_TERMINAL), ending]
+
+
+def _headline(verdict: Verdict) -> str:
+    how_many = len(verdict.forms)
+    rules = f"{forms.the_forms(verdict)} {forms.agreeing('meet', how_many)} every rule"
+    if not verdict.matched:
+        return f"{rules}, but not every target."
+    if verdict.target_table["goal"].notna().any():
+        return f"{rules} and {forms.agreeing('match', how_many)} every target."
+    return f"{rules}."
+
+
+def _lead(assembly: Assembly, verdict: Verdict) -> list[str]:
+    lead = []
+    if assembly.interrupted:
+        lead.append("The run was interrupted. These are the best valid forms it had found.")
+    lead += forms.shortcomings(verdict)
+    if not verdict.matched:
+        if verdict.objective is None and assembly.bound is not None and assembly.bound > 1:
+            lead.append(
+                f"No forms can match: the deviation is proven to be at least "
+                f"{number(assembly.bound)}. Widen a tolerance, change a goal or add items."
+            )
+        elif not assembly.interrupted:
+            lead.append(
+                "These are the best forms found. More time (--seconds), a wider tolerance or "
+                "more items may give a match."
+            )
+    if verdict.objective is not None:
+        lead.append(_optimized(assembly, verdict, verdict.objective))
+    return [*lead, *assembly.explanation]
+
+
+def _maximizes(verdict: Verdict) -> bool:
+    return any(target.aim is Aim.MAXIMIZE for target in verdict.spec.targets)
+
+
+def _optimized(assembly: Assembly, verdict: Verdict, value: float) -> str:
+    aims = (Aim.MAXIMIZE, Aim.MINIMIZE)
+    names = [target.name for target in verdict.spec.targets if target.aim in aims]
+    side = "at least" if _maximizes(verdict) else "at most"
+    reached = f"Every form has {side} {number(value)} for {listing([*dict.fromkeys(names)])}"
+    if assembly.status is Status.OPTIMAL:
+        return f"{reached}, which is proven to be the best possible."
+    if assembly.bound is None:
+        return f"{reached}. Better forms may exist."
+    return f"{reached}. No forms can do better than {number(assembly.bound)}."
+
+
+def _without_forms(assembly: Assembly) -> Document:
+    if assembly.status is Status.INFEASIBLE:
+        headline, tone = "No forms can meet this spec.", Tone.BAD
+        lead = "This is proven, so more time will not help. Relax a rule or add items."
+        if assembly.conflict:
+            lead = (
+                f"These cannot all hold: {listing(assembly.conflict, 8)}. Relax one or add items."
+            )
+    elif assembly.interrupted:
+        headline, tone = "The run was interrupted before any valid forms were found.", Tone.WARNING
+        lead = "Valid forms may still exist."
+    else:
+        headline, tone = "No valid forms were found in the time allowed.", Tone.WARNING
+        lead = "They may still exist. Allow more time with --seconds, or relax the tightest rules."
+    sections = [
+        Section(title, [Bullets(items)] if items else [])
+        for title, items in (("Why", assembly.explanation), ("Rules involved", assembly.conflict))
+    ]
+    sections.append(forms.notes_section(assembly.spec.notes))
+    return Document(TITLE, headline, tone, [lead], sections=sections)

@@ -1,0 +1,158 @@
+"""How long finished forms take, beside the reference."""
+
+import numpy as np
+import pandas as pd
+
+from ata_speed.analysis.profiles import Profiles
+from ata_speed.analysis.time_profiles import TimeProfiles
+from ata_speed.report.charts import bundles
+from ata_speed.report.document import Block, Chart, KeyFigure, Section, Table
+from ata_speed.report.time_charts import TimeCurves
+from ata_speed.report.wording import minutes, percent, span
+
+
+def time_figures(profiles: Profiles) -> list[KeyFigure]:
+    time, reference = profiles.time, _reference_time(profiles)
+    if time is None:
+        return []
+    note = f"reference: {minutes(reference.mean_seconds[0])}" if reference else "at speed 0"
+    mean = span(time.mean_seconds / 60, "{:,.1f}".format, "–")
+    figures = [KeyFigure("Mean time", f"{mean} min", note)]
+    if time.has_risk:
+        note = f"at {span(time.limit_seconds / 60)} min"
+        if reference and reference.has_risk:
+            note += f"; reference: {percent(reference.out_of_time[0])}"
+        risks = span(time.out_of_time, percent, "–").replace("%–", "–")
+        figures.append(KeyFigure("Out of time", risks, note))
+    return figures
+
+
+def risk_sentence(profiles: Profiles) -> str:
+    """For the lead: who runs out of time, or why that cannot be said. Empty without a limit."""
+    time, reference = profiles.time, _reference_time(profiles)
+    if np.isnan(profiles.limit_seconds).all():
+        return ""
+    if time is None or not time.has_risk:
+        reason = (
+            "no speed SD was given" if time and time.has_spread else "time parameters are missing"
+        )
+        return f"How many run out of time cannot be said, because {reason}."
+    compared = ""
+    if reference and reference.has_risk:
+        compared = f", against {percent(reference.out_of_time[0])} on the reference"
+    return (
+        f"With a limit of {span(time.limit_seconds / 60)} minutes, "
+        f"{span(time.out_of_time, percent)} of test takers are projected to run out of "
+        f"time{compared}."
+    )
+
+
+def time_section(profiles: Profiles, costliest: bool = False) -> Section:
+    time = profiles.time
+    if time is None:
+        return Section("Time", ["No time is projected: not every item on the forms has one."])
+    blocks: list[Block] = []
+    if time.has_spread:
+        blocks += [*_charts(time, _reference_time(profiles)), *_risk_tables(profiles, time)]
+        needs = {"time limit": time.has_limit, "speed sd": time.takers}
+        if lacking := [f"“{setting}”" for setting, given in needs.items() if not given]:
+            blocks.append(
+                "No proportion of all test takers out of time is quoted: that needs the "
+                f"setting{'s' * (len(lacking) > 1)} {' and '.join(lacking)}."
+            )
+    else:
+        blocks.append(
+            f"The forms take {span(time.mean_seconds / 60, '{:,.1f}'.format)} minutes on average. "
+            "Only mean times are known, so no spread and no risk of running out of time is quoted."
+        )
+    return Section("Time", [*blocks, _costliest(time)] if costliest else blocks)
+
+
+def _reference_time(profiles: Profiles) -> TimeProfiles | None:
+    return profiles.reference.time if profiles.reference else None
+
+
+def _charts(time: TimeProfiles, reference: TimeProfiles | None) -> list[Chart]:
+    limits = np.unique(time.limit_seconds[~np.isnan(time.limit_seconds)]).tolist()
+    average = time.typical_speeds["average"]
+    compared = {"Reference": reference} if reference and reference.has_spread else {}
+    one_person = TimeCurves(
+        bundles(time.names, time.totals(average)),
+        {key: other.totals(average)[0] for key, other in compared.items()},
+        limits,
+    )
+    density = one_person.density_chart("For test takers of average speed.")
+    if not time.takers:
+        caption = "For test takers of average speed only; slower ones need longer."
+        return [density, one_person.risk_chart(caption)]
+    everyone = TimeCurves(
+        bundles(time.names, time.totals_together()),
+        {key: other.totals_together()[0] for key, other in compared.items()},
+        limits,
+    )
+    extended = any(group.limit_multiplier != 1 for group in time.takers)
+    caption = "For all test takers" + (
+        ", each group with its multiple of the limit." if extended else "."
+    )
+    return [density, everyone.risk_chart(caption)]
+
+
+def _risk_tables(profiles: Profiles, time: TimeProfiles) -> list[Table]:
+    spread = profiles.risk_spread
+    if spread.empty:
+        return []
+    frame = pd.DataFrame({"test takers": spread["who"]})
+    if len(time.names) == 1:
+        frame["out of time"] = spread["lowest"].map(percent)
+    else:
+        for end in ("lowest", "highest"):
+            risks = spread[end].map(percent)
+            frame[f"{end} on any form"] = risks + " (" + spread[f"{end}_form"] + ")"
+        frame["spread (points)"] = 100 * spread["spread"]
+    if "reference" in spread:
+        frame["reference"] = spread["reference"].map(percent, na_action="ignore")
+        frame["largest gap to it (points)"] = 100 * spread["largest_gap"]
+    caption = "From the exact distribution of total time."
+    if len(time.typical_speeds) > 1:
+        caption += (
+            " One test taker in ten is slower than the slow one, or faster than the fast one."
+        )
+    formats = {"spread (points)": ".2f", "largest gap to it (points)": "+.2f"}
+    tables = [Table(frame, "Who runs out of time", caption, formats)]
+    return [*tables, _group_risks(time)] if time.has_risk else tables
+
+
+def _group_risks(time: TimeProfiles) -> Table:
+    risks = time.risks
+    proportions = {
+        "out of time": risks["out_of_time"],
+        "lognormal approximation": risks["lognormal_out_of_time"],
+        "most allowed": risks["max_out_of_time"],
+    }
+    limits = {"limit (min)": risks["limit_seconds"] / 60}
+    return Table(
+        risks[["form", "group"]].assign(**limits, **proportions).dropna(axis=1, how="all"),
+        "Each form and group, with the lognormal approximation",
+        formats=dict.fromkeys(proportions, ".2%"),
+        failed=risks["out_of_time"] > risks["max_out_of_time"],
+        sheet="out of time",
+        folded=True,
+    )
+
+
+def _costliest(time: TimeProfiles) -> Table:
+    items = time.costliest
+    frame = pd.DataFrame(
+        {
+            "item": items["item"],
+            "mean (min)": items["mean_seconds"] / 60,
+            "SD (min)": items["sd_seconds"] / 60,
+            "share of a form's time": items["share_of_form"],
+            "share of its variance": items["share_of_variance"],
+            "forms": items["forms"],
+            "scored": items["scored"],
+        }
+    ).dropna(axis=1, how="all")
+    formats = {name: ".2f" if "min" in name else ".1%" for name in frame.columns[1:-2]}
+    title = "The items that cost the most time"
+    return Table(frame, title, "At speed 0.", formats, sheet="item times", most_rows=10)
