@@ -157,8 +157,10 @@ def _delimiter(start: str) -> str:
     if declared := re.match(r'"?sep=(.)"?\s', start):
         return declared[1]
 
+    lines = re.sub(r'"[^"]*"', "", start[:_SMALL_BYTES]).splitlines()[:TOP_ROWS]
+
     def regularity(delimiter: str) -> tuple[int, int]:
-        widths = Counter(len(record) for record in _records(start, delimiter, TOP_ROWS) if record)
-        return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
+        cuts = Counter(line.count(delimiter) for line in lines)
+        return max(((rows, count) for count, rows in cuts.items() if count), default=(0, 0))
 
     return max(_DELIMITERS, key=regularity)

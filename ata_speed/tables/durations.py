@@ -38,6 +38,13 @@ def _seconds(text: str, at: Origin | None) -> float:
     if len(text) > _LONGEST_TEXT:
         raise InputError(f"{quoted(text)} is not a duration. {remedy}", at=at)
     if clock := _CLOCK.fullmatch(text):
+        if int(clock[1]) >= 10 and clock[3] == "00":
+            # Far likelier than a test this long: a spreadsheet stores a typed 45:00 as 45:00:00.
+            raise InputError(
+                f"'{text}' means {clock[1]} hours. Write {clock[1]}m{clock[2]}s if minutes were "
+                f"meant, or else {clock[1]}h{clock[2]}m.",
+                at=at,
+            )
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     if short := re.fullmatch(r"(\d+):(\d\d)", text):
         raise InputError(

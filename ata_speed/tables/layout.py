@@ -19,7 +19,11 @@ ROW_NAMES = "row name"  # what an unnamed first column of labels is called
 QUOTE_COMMAS = "Put double quotes around a cell that holds a comma or other separator."
 _MOST_TITLE_ROWS = 10
 _MOST_NOTE_ROWS = 30
-_NOTE_OPENING = re.compile(r"(notes?|sources?|n\.?b\.?)\s*([:.](\s|$)|$)|[*#†]+ ", re.IGNORECASE)
+_NOTE_OPENING = re.compile(
+    r"(notes?|sources?|n\.?b\.?)\s*([:.](\s|$)|$)|[*#†]+ |```", re.IGNORECASE
+)
+_STATISTICS = {"total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd", "n"}
+_STATISTICS |= {"min", "max", "minimum", "maximum", "count"}
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d%?")
 
 
@@ -97,6 +101,10 @@ def build_table(grid: Grid, at: Origin) -> Table:
         text = quoted(" ".join(column.cell(row) for column in grid.columns))
         notes.append(f"{grid.origin(at, row)}: {text} is taken for a note under the table.")
     rows = rows[:end]
+    end = _start_of_totals(grid, rows)
+    if end < len(rows):
+        notes.append(f"{grid.origin(at, rows[end])}: the closing totals or means are left out.")
+    rows = rows[:end]
 
     cells, headers, mistakes = dict[str, Column](), dict[str, str](), Mistakes()
     for place, whole in enumerate(grid.columns):
@@ -156,6 +164,20 @@ def _end_of_data(grid: Grid, rows: Ints) -> int:
         if sum(map(bool, grid.header)) == 1 and not opening.endswith("."):
             return len(rows)
     return end
+
+
+def _start_of_totals(grid: Grid, rows: Ints) -> int:
+    """Where closing rows begin that hold a label such as Total and otherwise only numbers."""
+    start = len(rows)
+    for index in reversed(range(max(len(rows) - _MOST_NOTE_ROWS, 2), len(rows))):
+        label, *others = filter(None, (column.cell(rows[index]) for column in grid.columns))
+        label = squash(label)
+        if label not in _STATISTICS or not others or not all(map(_NUMBER.fullmatch, others)):
+            break
+        # In a short table, "average" may name a group; in any, "Max" may name a person.
+        if "total" in label or (label in ("sum", "mean", "average") and index > 10):
+            start = index
+    return start
 
 
 def _is_prose(pieces: list[str]) -> bool:
