@@ -1,6 +1,7 @@
 """The subcommands, and how every run ends."""
 
 import json
+import traceback
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -23,6 +24,7 @@ COMMANDS = (
     "simulate",
 )
 UNUSABLE_INPUT = 2
+OWN_FAULT = 70  # EX_SOFTWARE; Python's usual 1 would read as a finished run
 INTERRUPTED = 130
 
 
@@ -81,6 +83,11 @@ def exit_status(arguments: list[str]) -> int:
         return fail(UNUSABLE_INPUT, f"{error.format_message()} See '{command} --help'.")
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
+    except MemoryError:
+        return fail(UNUSABLE_INPUT, "This job needs more memory than there is. Split the input.")
+    except Exception as error:
+        say(traceback.format_exc(), error=True)
+        return fail(OWN_FAULT, f"ata-speed itself failed, with {error!r}. Please report this.")
     if status == INTERRUPTED:
         return fail(INTERRUPTED, "Interrupted. Earlier results are unchanged.")
     return status or 0

@@ -60,8 +60,11 @@ def run(
     logger = logging.getLogger("ata_speed")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
-    with redirect_stdout(sys.stderr), progress(f"Running {name}") as update:
-        result = job(folder, update)
+    try:
+        with redirect_stdout(sys.stderr), progress(f"Running {name}") as update:
+            result = job(folder, update)
+    finally:
+        logger.handlers = []
     if as_json:
         say(result.to_json())
     else:
