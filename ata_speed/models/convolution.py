@@ -10,7 +10,7 @@ Octaves are the same for all forms, so an item on many forms is transformed once
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,7 +27,8 @@ SCORES = np.linspace(-5.0, 5.5, 526)
 DAMPING = 20.0
 FEWEST_FREQUENCIES, MOST_FREQUENCIES = 256, 1024
 NARROW = 0.02  # below this log SD, a shifted gamma with the same three moments stands in
-MOST_ITEMS_AT_ONCE = 4096
+MOST_TRANSFORMED = 2**22  # complex numbers held at once
+TRUSTED = 1e-7, 1e-8  # in thinner left and right tails, rounding error would show
 
 
 def log_quantiles(
@@ -42,32 +43,34 @@ def log_quantiles(
     used = np.unique(np.concatenate(forms))
     beta[used] = times.take(used).beta - times.phi[used] * speed
 
-    forms_of: dict[tuple[int, int], list[int]] = defaultdict(list)
+    forms_of: dict[tuple[int, int], dict[int, Ints]] = defaultdict(dict)
     for form, items in enumerate(forms):
         count = _frequency_count(beta[items], sigma[items])
-        for octave in _octaves(beta[items], sigma[items], from_first=stops is not None):
-            forms_of[octave, count].append(form)
+        for octave, reach in _octaves(beta[items], sigma[items], from_first=stops is not None):
+            forms_of[octave, count][form] = items[:reach]
 
-    quantiles = np.empty((len(forms), len(SCORES)))
     pieces: list[list[tuple[Floats, Floats]]] = [[] for _ in forms]
-    for (octave, count), members in sorted(forms_of.items()):
+    finished = np.zeros(len(forms), bool)
+    for (octave, count), items_of in sorted(forms_of.items()):
         log_period = (octave + 1) * np.log(2)
-        for batch, items in _batches(members, forms):
+        members = [form for form in items_of if not finished[form]]
+        for batch, items in _batches(members, items_of, MOST_TRANSFORMED // count):
             each = _item_transforms(beta[items] - log_period, sigma[items], count)
             totals = [
-                _convolved(each[np.searchsorted(items, forms[form])], forms[form], stops)
+                _convolved(each[np.searchsorted(items, items_of[form])], forms[form], stops)
                 for form in batch
             ]
             log_times, below = _inverted(np.array(totals))
-            log_times += log_period
+            finished[batch] = below[:, -1] > 1 - TRUSTED[1]
             for form, row in zip(batch, below, strict=True):
-                # Beyond these proportions, rounding error would show.
-                keep = np.flatnonzero((row > 1e-7) & (row < 1 - 1e-8))
-                pieces[form].append((log_times[keep], ndtri(row[keep])))
-    for form, parts in enumerate(pieces):
-        log_times, scores = map(np.concatenate, zip(*parts, strict=True))
-        quantiles[form] = extended(SCORES, np.maximum.accumulate(scores), log_times)
-    return quantiles
+                keep = (row > TRUSTED[0]) & (row < 1 - TRUSTED[1])
+                pieces[form].append((log_times[keep] + log_period, ndtri(row[keep])))
+    return np.array([_at_scores(parts) for parts in pieces])
+
+
+def _at_scores(pieces: list[tuple[Floats, Floats]]) -> Floats:
+    log_times, scores = map(np.concatenate, zip(*pieces, strict=True))
+    return extended(SCORES, np.maximum.accumulate(scores), log_times)
 
 
 def extended(x: Floats, known_x: Floats, known_y: Floats) -> Floats:
@@ -93,26 +96,33 @@ def _frequency_count(beta: Floats, sigma: Floats) -> int:
     return 1 << int(np.ceil(np.log2(wanted)))
 
 
-def _octaves(beta: Floats, sigma: Floats, from_first: bool) -> range:
-    """The powers of two that end the octaves in which the total can fall."""
+def _octaves(beta: Floats, sigma: Floats, from_first: bool) -> list[tuple[int, int]]:
+    """The octaves in which the total can fall, each with how many items can be done by then."""
     means = np.exp(beta + sigma**2 / 2)
-    sd = np.sqrt(means**2 @ np.expm1(sigma**2))
-    longest = means.sum() + 6 * sd + (np.exp(beta + 6 * sigma) - np.exp(beta)).max()
-    if from_first:
-        beta, sigma = beta[:1], sigma[:1]
-    # A sum is at least the weighted geometric mean of its terms, which is lognormal.
-    shortest = np.exp(beta).sum() * np.exp(SCORES[0] * _relative_width(beta, sigma))
-    return range(int(np.ceil(np.log2(shortest * 0.99))), int(np.ceil(np.log2(longest * 1.01))) + 1)
+    mean, sd = means.cumsum(), np.sqrt(np.cumsum(means**2 * np.expm1(sigma**2)))
+    longest = mean[-1] + 7 * sd[-1] + (np.exp(beta + 6 * sigma) - np.exp(beta)).max()
+    earliest = mean - 6 * sd  # the left tail is lighter than a normal one
+    first = 1 if from_first else len(beta)
+    # A sum is also at least the weighted geometric mean of its terms, which is lognormal.
+    width = _relative_width(beta[:first], sigma[:first])
+    shortest = max(np.exp(beta[:first] + SCORES[0] * width).sum(), earliest[first - 1])
+    octaves = np.arange(np.ceil(np.log2(shortest * 0.99)), np.ceil(np.log2(longest * 1.01)) + 1)
+    reach = np.searchsorted(np.maximum.accumulate(earliest), 1.3 * 2**octaves).clip(first)
+    return list(zip(octaves.astype(int).tolist(), reach.tolist(), strict=True))
 
 
-def _batches(members: list[int], forms: Sequence[Ints]) -> Iterator[tuple[list[int], Ints]]:
+def _batches(
+    members: list[int], items_of: Mapping[int, Ints], most: int
+) -> Iterator[tuple[list[int], Ints]]:
     """Runs of forms, each with its distinct items, few enough to keep memory small."""
-    items = np.unique(np.concatenate([forms[form] for form in members]))
-    if len(items) <= MOST_ITEMS_AT_ONCE or len(members) == 1:
+    if not members:
+        return
+    items = np.unique(np.concatenate([items_of[form] for form in members]))
+    if len(members) == 1 or max(len(items), 8 * len(members)) <= most:
         yield members, items
     else:
-        yield from _batches(members[: len(members) // 2], forms)
-        yield from _batches(members[len(members) // 2 :], forms)
+        yield from _batches(members[: len(members) // 2], items_of, most)
+        yield from _batches(members[len(members) // 2 :], items_of, most)
 
 
 def _frequencies(count: int) -> Transforms:
@@ -120,7 +130,7 @@ def _frequencies(count: int) -> Transforms:
     return DAMPING + 2j * np.pi * np.arange(count)
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _grid(count: int, log_step: float) -> tuple[Floats, Floats, Floats]:
     """Log times, the log width of each, and exp(-s t) there as pairs of reals.
 
@@ -136,12 +146,13 @@ def _grid(count: int, log_step: float) -> tuple[Floats, Floats, Floats]:
 
 def _item_transforms(beta: Floats, sigma: Floats, count: int) -> Transforms:
     """E exp(-s T) for each item; shape: items, frequencies. Times are in periods."""
-    narrow = sigma < NARROW
-    if not narrow.any():
-        return _wide_transforms(beta, sigma, count)
     transforms = np.empty((len(beta), count), complex)
-    if not narrow.all():
-        transforms[~narrow] = _wide_transforms(beta[~narrow], sigma[~narrow], count)
+    narrow = sigma < NARROW
+    # Items of like spread need the same stretch of the same grid, and a few fit the cache.
+    wide = np.argsort(sigma)[narrow.sum() :]
+    for start in range(0, len(wide), 128):
+        rows = wide[start : start + 128]
+        transforms[rows] = _wide_transforms(beta[rows], sigma[rows], count)
     excess = np.maximum(np.expm1(sigma[narrow, None] ** 2), 1e-30)
     x = np.exp(beta[narrow, None]) * np.sqrt(1 + excess) * _frequencies(count)
     scale, unshifted = excess * (excess + 3) / 2, 2 / (excess + 3)
@@ -174,7 +185,8 @@ def _mass_before(log_time: float, log_step: float, beta: Floats, sigma: Floats) 
 def _convolved(transforms: Transforms, items: Ints, stops: Flags | None) -> Transforms:
     if stops is None:
         return transforms.prod(axis=0)
-    return transforms.cumprod(axis=0)[stops[items]].mean(axis=0)
+    weights = stops[items] / stops[items].sum()
+    return weights[: len(transforms)] @ transforms.cumprod(axis=0)
 
 
 def _inverted(transforms: Transforms) -> tuple[Floats, Floats]:
