@@ -25,7 +25,8 @@ def require_responses(bank: Bank, items: Ints | None = None) -> ItemResponses:
     refuse_items(
         bank,
         _among(lacking, items),
-        "lacks an IRT parameter that its model needs (a above 0, b or b1, c for a 3PL item). "
+        "lacks an IRT parameter that its model needs (a above 0; b, or steps b1, b2 and so on; "
+        "c for a 3PL item). "
         "Fill it in, mark the item as not scored, or leave it out with an exclude rule.",
     )
     return bank.responses

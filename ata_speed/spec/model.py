@@ -97,6 +97,7 @@ class Rule:
     where: str = ""  # the condition as typed, `for each` value included
     weight: float | None = None  # set for a preference
     other_form: int | None = None
+    of: str = ""  # for `overlap`: the other form's normalised name
 
 
 class Aim(StrEnum):

@@ -1,0 +1,161 @@
+"""The sheets of a spec, their columns, and their rows as cells that can be read one by one."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ata_speed.errors import InputError, Mistakes, Origin
+from ata_speed.tables.headers import recognise_headers
+from ata_speed.tables.names import closest, did_you_mean, normalise, quoted
+from ata_speed.tables.numbers import parse_number
+from ata_speed.tables.reader import Source, Table, read_sheets, sheet_names
+
+SpecSource = str | os.PathLike[str] | Mapping[str, Source]
+
+COLUMNS = {
+    "settings": ("setting", "value"),
+    "blueprint": (
+        *("rule", "type", "where", "for each", "of", "min", "max"),
+        *("forms", "weight", "active"),
+    ),
+    "targets": ("measure", "at", "goal", "tolerance", "where", "forms", "active"),
+    "reference": ("item",),
+    "groups": ("group", "share", "speed mean", "speed sd", "limit multiplier", "max out of time"),
+    "forms": ("form", "length", "time limit", "parts"),
+    "existing": ("form", "item", "position", "role"),
+    "columns": ("name", "from", "blank means"),
+    "sets": ("set",),
+}
+_REQUIRED = {
+    "settings": ("setting", "value"),
+    "blueprint": ("type",),
+    "targets": ("measure", "goal"),
+    "groups": ("group",),
+    "forms": ("form",),
+    "existing": ("form", "item"),
+    "columns": ("name",),
+}
+ITEM_SPELLINGS = ("item id", "item name", "item code", "item label", "items", "question id")
+_SPELLINGS = {
+    "item": ITEM_SPELLINGS,
+    "min": ("minimum",),
+    "max": ("maximum",),
+    "for each": (),
+    "forms": ("form",),
+}
+_REMARK = re.compile(r"(notes?|comments?|remarks?|description|help|rationale|why)\b|#")
+
+
+def read_spec_sheets(source: SpecSource, notes: list[str], mistakes: Mistakes) -> dict[str, Table]:
+    """The known sheets but the bank, with their columns checked."""
+    names = sheet_names(source)
+    if not {*COLUMNS, "bank"} & set(names):
+        place = Origin("" if isinstance(source, Mapping) else str(source))
+        raise InputError(
+            "this is not a spec: it has no settings, blueprint, targets or bank sheet. "
+            "`ata-speed init` writes one to start from.",
+            at=place,
+        )
+    sheets = read_sheets(source, expect=COLUMNS)
+    if "forms" in sheets and _lists_items(sheets["forms"]):
+        notes.append(f"{sheets.pop('forms').at} lists items, so it is not read as a forms sheet.")
+    for name, table in list(sheets.items()):
+        del sheets[name]
+        with mistakes.collect():
+            sheets[name] = _with_known_columns(name, table, mistakes)
+            notes += sheets[name].notes
+    for name in names:
+        if name not in (*COLUMNS, "bank"):
+            _check_stray_sheet(name, set(COLUMNS) - set(names), notes, mistakes)
+    return sheets
+
+
+def _lists_items(table: Table) -> bool:
+    """Assembled forms are often saved beside their spec under the same name as the plan."""
+    table = recognise_headers(table, {"item": ITEM_SPELLINGS})
+    return "item" in table or not any(
+        closest(name, COLUMNS["forms"][1:]) or name == "form" for name in table.columns
+    )
+
+
+def _with_known_columns(name: str, table: Table, mistakes: Mistakes) -> Table:
+    known = COLUMNS[name]
+    table = recognise_headers(table, {k: v for k, v in _SPELLINGS.items() if k in known})
+    if name in _REQUIRED:
+        for column in table.columns:
+            # A forms table pasted as `existing` brings its item attributes along.
+            stray = closest(column, known) if name == "existing" else True
+            if column not in known and stray and not _REMARK.match(column):
+                mistakes.add(
+                    f"unknown column {quoted(table.headers[column])}. "
+                    f"{did_you_mean(column, known)} Remarks go in a column called 'notes'.",
+                    table.at,
+                )
+        table.require(*_REQUIRED[name])
+    return table
+
+
+def _check_stray_sheet(name: str, absent: set[str], notes: list[str], mistakes: Mistakes) -> None:
+    """A misspelt sheet would drop all its rules, so it is refused."""
+    meant = closest(name, sorted(absent))
+    if meant and abs(len(name) - len(meant)) <= 2 and not re.fullmatch(r"forms ?\w+", name):
+        mistakes.add(
+            f"the spec has an unknown sheet '{name}'. Did you mean '{meant}'? "
+            "If not, give it a less similar name."
+        )
+    else:
+        notes.append(f"'{name}' is not one of a spec's sheets, and is not read as one.")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of a short sheet. A column that the sheet lacks reads as blank."""
+
+    at: Origin
+    cells: Mapping[str, str]
+    table: Table
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str, *, percent: bool = False) -> float | None:
+        if not (text := self[column]):
+            return None
+        plain = self.table.points_are_decimal and "," not in text
+        with placed(Origin(), f"in column '{column}', "):
+            decimal = "." if plain else self.table.decimal(column)
+            return parse_number(text, percent=percent, decimal=decimal)
+
+
+def rows_of(table: Table | None, notes: list[str]) -> list[Row]:
+    """The rows that are switched on."""
+    if table is None:
+        return []
+    rows = [Row(at, cells, table) for at, cells in table.records()]
+    active = table.flags("active", default=True) if "active" in table else [True] * len(rows)
+    notes += [f"{row.at} is not active." for row, on in zip(rows, active, strict=True) if not on]
+    return [row for row, on in zip(rows, active, strict=True) if on]
+
+
+@contextmanager
+def placed(at: Origin, subject: str = "") -> Iterator[None]:
+    """Say where the mistakes raised in the block stand, and what they concern."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(subject + message for message in error.messages), at=at) from None
+
+
+def keyword(text: str, choices: Iterable[str], kind: str) -> str:
+    word, choices = normalise(text), list(choices)
+    if word not in choices:
+        trouble = f"unknown {kind} {quoted(text)}" if word else f"the {kind} is blank"
+        raise InputError(f"{trouble}. {did_you_mean(word, choices)}")
+    return word
+
+
+def split_list(text: str) -> list[str]:
+    """The entries of a cell such as `a, b; c`."""
+    return [entry.strip() for entry in re.split(r"[,;|\n]", text) if entry.strip()]
