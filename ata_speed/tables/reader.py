@@ -14,7 +14,7 @@ from ata_speed.tables import limits
 from ata_speed.tables.column import Column, cell_text
 from ata_speed.tables.delimited import read_delimited
 from ata_speed.tables.layout import Grid, build_table
-from ata_speed.tables.names import closest, listed, normalise
+from ata_speed.tables.names import closest, listed, normalise, squash
 from ata_speed.tables.table import Table
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def read_table(source: Source, *, name: str = "table", expect: Collection[str] =
         if path.suffix.lower() != ".xlsx" and not is_workbook(path):
             return _from_text(path, expect)
         book = _workbook(path)
-        return _from_sheet(book, _choose_sheet(book, sheet, name), expect)
+        return _from_sheet(book, _choose_sheet(book, sheet, name, expect), expect)
 
 
 def read_sheets(
@@ -141,13 +141,17 @@ def _workbook(path: Path) -> "Workbook":
     return Workbook(path)
 
 
-def _choose_sheet(book: "Workbook", asked: str | None, name: str) -> str:
+def _choose_sheet(book: "Workbook", asked: str | None, name: str, expect: Collection[str]) -> str:
     for title in book.parts:
         if normalise(title) == normalise(asked or name):
             return title
     filled = [] if asked else list(book.parts)
     if len(filled) > 1:
-        filled = [title for title in filled if book.has_cells(title)]
+        # Empty sheets and sheets of remarks do not compete with the one table.
+        headers = {title: set(book.read(title, expect).header) - {""} for title in filled}
+        known = set(map(squash, expect))
+        tables = [t for t in filled if len(headers[t]) > 1 or known & set(map(squash, headers[t]))]
+        filled = tables or [title for title in filled if headers[title]]
     if len(filled) == 1:
         return filled[0]
     example = next(iter(filled or book.parts), "Sheet1")

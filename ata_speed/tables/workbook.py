@@ -55,10 +55,6 @@ class Workbook:
                 at=self.at,
             ) from None
 
-    def has_cells(self, sheet: str) -> bool:
-        with self._archive() as archive:
-            return bool(_FILLED.search(archive.read(self.parts[sheet])))
-
     def read(self, sheet: str, expect: Collection[str]) -> Grid:
         with self._archive() as archive:
             xml = archive.read(self.parts[sheet])

@@ -115,14 +115,14 @@ def test_hidden_rows_count_and_are_mentioned(save):
 
 def test_choosing_a_sheet(save):
     path = save([("item",), ("A",)], lambda sheet: sheet.parent.create_sheet("Empty"))
-    assert read_table(path).at.sheet == "Bank"
+    assert read_table(path, expect=["item"]).at.sheet == "Bank"
     assert list(read_sheets(path)) == ["bank"]
 
     path = save([("item",), ("A",)], lambda sheet: sheet.parent.create_sheet("Old").append(["x"]))
     assert read_table(path, name="bank").at.sheet == "Bank"
     assert read_table(f"{path}#old", name="bank").at.sheet == "Old"
     with pytest.raises(InputError, match="book.xlsx#Bank"):
-        read_table(path, name="log")
+        read_table(path, name="log", expect=["item", "x"])
 
 
 def test_limits_are_checked_before_cells_are_loaded(save, monkeypatch):
