@@ -7,7 +7,6 @@ shuffled, long runs of one answer key are broken up. Ties within a set keep the 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
@@ -24,7 +23,7 @@ def order_forms(spec: Spec, forms: Forms, rng: np.random.Generator) -> Forms:
     """The same forms, each in the order in which it is to be given."""
     bank = spec.bank
     used = np.unique(np.concatenate(forms)).astype(int)
-    rank = _by_item(used, _ranks(bank, used, spec.order_by))
+    rank = _by_item(used, _ranks(spec, used))
     set_of = _by_item(used, bank.set_of[used])
     key = _by_item(used, _answer_keys(bank, used)) if "key" in bank.attributes else None
     positions: dict[int, dict[int, int]] = defaultdict(dict)
@@ -58,15 +57,14 @@ def _by_item(items: Ints, values: Ints) -> dict[int, int]:
     return dict(zip(items.tolist(), values.tolist(), strict=True))
 
 
-def _ranks(bank: Bank, items: Ints, columns: Iterable[str]) -> Ints:
-    """Where the columns put each item; equal for ties. Blanks come last."""
+def _ranks(spec: Spec, items: Ints) -> Ints:
+    """Where the `order by` columns put each item; equal for ties. Blanks come last."""
     ranks = np.zeros(len(items), int)
-    for column in columns:
-        codes, values = pd.factorize(bank.attributes[column].take(items))
-        keys = values if pd.api.types.is_numeric_dtype(values) else list(map(_natural, values))
-        places = np.append(
-            np.argsort(sorted(range(len(keys)), key=list(keys).__getitem__)), len(keys)
-        )
+    for column in spec.order_by:
+        codes, values = pd.factorize(spec.bank.attributes[column].take(items))
+        keys = list(values if pd.api.types.is_numeric_dtype(values) else map(_natural, values))
+        order = sorted(range(len(keys)), key=keys.__getitem__, reverse=column in spec.descending)
+        places = np.append(np.argsort(order), len(keys))
         ranks = np.unique(ranks * len(places) + places[codes], return_inverse=True)[1]
     return ranks
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ata_speed.errors import InputError, Origin
+from ata_speed.errors import Origin
 from ata_speed.models.arrays import Forms
 from ata_speed.problem.model import Link, Problem, Source
 from ata_speed.problem.risk_rows import risk_rows
 from ata_speed.problem.rows import Row, rule_rows, target_row
 from ata_speed.problem.selection import scope_flags, stack
 from ata_speed.problem.use import use_limits
-from ata_speed.spec.model import Aim, Rule, Shape, Spec
+from ata_speed.spec.model import Aim, Rule, Spec
 
 
 def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
@@ -29,8 +29,8 @@ def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
     links: list[Link] = []
     for rule in spec.rules:
         source = number(rule.row_name, rule.origin)
-        if rule.shape is Shape.SHARED:
-            links += _links(rule, spec, source)
+        if rule.other_form is not None:
+            links += _links(rule, rule.other_form, source)
         else:
             labelled += ((source, row) for row in rule_rows(rule, bank))
     for target in spec.targets:
@@ -72,15 +72,7 @@ def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
     )
 
 
-def _links(rule: Rule, spec: Spec, source: int) -> Iterator[Link]:
-    other = rule.other_form
-    assert other is not None
-    if max((other, *rule.forms)) >= spec.form_count:
-        raise InputError(
-            f"'{rule.row_name}' bounds the overlap of a form that has parts. "
-            "Name the parts themselves in 'forms' and 'of'.",
-            at=rule.origin,
-        )
+def _links(rule: Rule, other: int, source: int) -> Iterator[Link]:
     for form in rule.forms:
         if form != other:
             yield Link(form, other, rule.units, rule.low, rule.high, source, rule.weight)

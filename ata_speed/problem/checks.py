@@ -137,14 +137,15 @@ def _per_set(rule: Rule, selection: Selection) -> tuple[Floats, Floats]:
     achieved = np.full(len(selection.items), np.nan)
     worst_last = np.argsort(np.maximum(rule.low - given, given - rule.high), kind="stable")
     achieved[forms[worst_last]] = given[worst_last]
-    return achieved, np.bincount(forms, _outside(given, rule.low, rule.high), len(achieved))
+    excess = np.bincount(forms, _outside(given, rule.low, rule.high), len(achieved))
+    return achieved, excess.astype(float)
 
 
 def _whole_sets(rule: Rule, selection: Selection) -> tuple[Floats, Floats]:
     set_of = selection.spec.bank.set_of
     sets, forms, given = _given_by_used_sets(rule, selection, np.arange(len(set_of)))
     sizes = np.bincount(set_of[set_of >= 0])
-    missing = np.bincount(forms, sizes[sets] - given, len(selection.items))
+    missing = np.bincount(forms, sizes[sets] - given, len(selection.items)).astype(float)
     return missing, missing
 
 

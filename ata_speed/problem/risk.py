@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ata_speed.errors import InputError
 from ata_speed.models.arrays import Floats, Forms, Ints
 from ata_speed.models.total_time import FormTimes, Speeds, TotalTime
+from ata_speed.spec.measures import require_times
 from ata_speed.spec.model import Group, Spec
 
 
@@ -20,19 +20,8 @@ def timed_forms(spec: Spec) -> tuple[int, ...]:
 
 def group_totals(spec: Spec, forms: Sequence[Ints]) -> list[tuple[TotalTime, ...]]:
     """For each form, given by its units, the exact total time of each group."""
-    bank = spec.bank
-    if bank.times is None:
-        raise InputError(f"Running out of time cannot be judged: {bank.why_no_times}")
-    unknown = np.isnan(bank.times.q + bank.times.log_variance)
-    for units in forms:
-        if unknown[units].any():
-            name = bank.unit_name(units[unknown[units]][0])
-            raise InputError(
-                f"Running out of time cannot be judged without time parameters for {name}. "
-                "Fill them in, or exclude it.",
-                at=bank.origin,
-            )
-    times = FormTimes(bank.times, forms)
+    used = np.unique(np.concatenate(forms))
+    times = FormTimes(require_times(spec.bank, used[used < len(spec.bank.ids)]), forms)
     by_group = [times.exact(Speeds(group.speed_mean, group.speed_sd)) for group in spec.groups]
     return list(zip(*by_group, strict=True))
 

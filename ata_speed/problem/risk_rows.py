@@ -21,6 +21,7 @@ from ata_speed.problem.model import Role, Source
 from ata_speed.problem.risk import group_totals, risk_rule_name, time_limit, timed_forms
 from ata_speed.problem.rows import Row
 from ata_speed.problem.selection import Selection
+from ata_speed.spec.measures import has_times
 from ata_speed.spec.model import Aim, Group, Spec, Target
 
 # Rows allow this share of a maximum or a tolerance, so that what meets them also passes exactly.
@@ -155,13 +156,13 @@ def _guess(spec: Spec, form: int) -> Ints:
     """The reference if it could be this form; otherwise items spread evenly over the bank's q."""
     plan, bank = spec.forms[form], spec.bank
     longest = min(plan.max_length or len(bank.ids), len(bank.ids))
-    if spec.reference is not None and plan.min_length <= len(spec.reference) <= longest:
-        return bank.units(spec.reference)
+    reference = spec.reference
+    usable = reference is not None and plan.min_length <= len(reference) <= longest
+    if reference is not None and usable and has_times(bank, reference):
+        return bank.units(reference)
     assert bank.times is not None
     q = bank.times.q[: len(bank.ids)]
     items = np.flatnonzero(np.isfinite(bank.times.variance()[: len(q)]))
-    if not len(items):
-        return np.arange(1)  # for group_totals to refuse
     items = items[np.argsort(q[items], kind="stable")]
     # Limits usually leave the average test taker a quarter of the time to spare.
     fits = round(0.75 * time_limit(spec, form) / q[items].mean())

@@ -181,6 +181,7 @@ class Spec:
     kept: tuple[KeptItem, ...] = ()  # also present among the rules
     existing: Mapping[str, Ints] = field(default_factory=dict)  # every form on that sheet
     order_by: tuple[str, ...] = ()
+    descending: tuple[str, ...] = ()  # those of `order_by` that run from high to low
     time_limit_seconds: float | None = None
     ability_speed_correlation: float | None = None
     setting_origins: Mapping[str, Origin] = field(default_factory=dict)  # of those the user gave
