@@ -69,10 +69,12 @@ def risk_rows(spec: Spec, near: Forms | None) -> Iterator[tuple[Source, Row]]:
         return
     samples = _samples(spec, forms, near)
     for index, group in enumerate(spec.groups):
-        if (most := group.max_out_of_time) is not None and most < 1:
+        if (most := group.max_out_of_time) is not None:
             name = risk_rule_name(group)
             for sample in _merged(spec, [sample.only(index) for sample in samples], near, 0.0):
-                row, at_limit = _tangent(spec, sample, name, SAFE_RISK * most)
+                # The further a form must move, the less its tangent is to be trusted.
+                overshoot = 0.0 if near is None else np.clip(sample.risk / most - 1, 0, 0.3)
+                row, at_limit = _tangent(spec, sample, name, (SAFE_RISK - overshoot / 10) * most)
                 yield Source(name, group.origin), row._replace(high=at_limit)
     for target in targets:
         scope = set(target.forms)
