@@ -18,7 +18,7 @@ STEPS = tuple(f"b{step}" for step in range(1, MOST_STEPS + 1))
 
 
 def _parameter(letter: str, *words: str) -> tuple[str, ...]:
-    patterns = ("{} param", "{} parameter", "{} par", "par {}", "param {}", "irt {}", "{} value")
+    patterns = ("{} param", "{} parameter", "{} par", "par {}", "param {}", "irt {}", "{} est")
     return (*(pattern.format(letter) for pattern in patterns), *words)
 
 
@@ -32,9 +32,9 @@ TIME_SPELLINGS = {
 SET_SPELLINGS = ("set id", "item set", "passage id", "stimulus id", "testlet id")
 SPELLINGS = {
     "item": ITEM_SPELLINGS,
-    "a": _parameter("a", "discrimination", "slope"),
-    "b": _parameter("b", "difficulty", "location", "rasch difficulty"),
-    "c": _parameter("c", "guessing", "pseudo guessing", "lower asymptote"),
+    "a": _parameter("a", "discrimination", "discrim", "disc", "slope"),
+    "b": _parameter("b", "difficulty", "diff", "location", "rasch difficulty"),
+    "c": _parameter("c", "g", "guess", "guessing", "pseudo guessing", "lower asymptote"),
     "model": ("irt model", "item model"),
     **{step: _parameter(step, f"c{step}") for step in STEPS},
     **TIME_SPELLINGS,
@@ -50,15 +50,14 @@ _LOOSE_SPELLINGS = {
 }
 _NUMERIC = {"a", "b", "c", *STEPS, *TIME_SPELLINGS}
 _GREEK = re.compile(r"alpha|beta\d*|delta\d*|d\d*|tau\d*|step\d+|threshold\d+|par\d+|a1")
+_WORDS_FOR_A = ("discrimination", "discrim", "disc")
+_WORDS_FOR_B = ("difficulty", "diff", "location")
 _OTHER_TIME_HEADERS = ("alpha", "beta", "timediscrimination", "sigma2")
 _MODEL = re.compile(r"[1-4]pl.?|rasch|g?pcm?|grm?|graded.*|.*partialcredit.*")
 
 
-def apply_columns_sheet(table: Table, columns: Table | None, others: Table | None = None) -> Table:
-    """The table with the renamings and blanks of the columns sheet.
-
-    Rows about a column that only `others` has are left to that table.
-    """
+def apply_columns_sheet(table: Table, columns: Table | None) -> Table:
+    """The table with the renamings and blanks of the columns sheet."""
     new_name_of, blanks, mistakes = dict[str, str](), dict[str, str](), Mistakes()
     for row in rows_of(columns, []):
         with mistakes.collect(), placed(row.at):
@@ -66,8 +65,6 @@ def apply_columns_sheet(table: Table, columns: Table | None, others: Table | Non
             if not name:
                 raise InputError("the name is blank. Say what the column is to be called.")
             if source not in table:
-                if others is not None and source in others:
-                    continue
                 hint = did_you_mean(source, table.headers.values())
                 raise InputError(f"the bank has no column {quoted(source)}. {hint}")
             if normalise(source) in new_name_of:
@@ -121,15 +118,19 @@ def _could_be(table: Table, spelling: str, name: str, chosen: set[str]) -> bool:
         return True
     with suppress(InputError):
         values = table.numbers(columns[0])
-        return spelling != "difficulty" or not _is_classical(values[~np.isnan(values)])
+        return not _is_something_else(spelling, values[~np.isnan(values)])
     return False
 
 
-def _is_classical(difficulty: Floats) -> bool:
-    """Proportions correct, percentages and rated levels are all called difficulty too."""
-    if len(difficulty) < 5 or difficulty.min() < 0:
+def _is_something_else(spelling: str, values: Floats) -> bool:
+    """Proportions correct, ratings and item-total correlations go by the same words."""
+    if not len(values):
         return False
-    return bool(difficulty.max() <= 1 or np.median(difficulty) > 10 or not (difficulty % 1).any())
+    if spelling in _WORDS_FOR_B and len(values) >= 5 and values.min() >= 0:
+        return bool(values.max() <= 1 or np.median(values) > 10 or not (values % 1).any())
+    if spelling in _WORDS_FOR_A:
+        return len(values) >= 10 and bool(values.max() < 0.8)
+    return spelling == "g" and bool(values.max() >= 1)
 
 
 def unread_response_columns(table: Table) -> list[str]:
@@ -137,8 +138,12 @@ def unread_response_columns(table: Table) -> list[str]:
     return [
         table.headers[column]
         for column in table.columns
-        if _GREEK.fullmatch(squash(column)) or column == "difficulty"
+        if _GREEK.fullmatch(squash(column)) or column in (*_WORDS_FOR_A, *_WORDS_FOR_B)
     ]
+
+
+def unread_slope_columns(table: Table) -> list[str]:
+    return [table.headers[c] for c in table.columns if c in ("alpha", "a1", *_WORDS_FOR_A)]
 
 
 def unread_time_columns(table: Table) -> list[str]:

@@ -1,6 +1,7 @@
 """A bank's IRT parameters."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ata_speed.errors import Mistakes
 from ata_speed.models.arrays import Flags, Floats
 from ata_speed.models.irt import ItemResponses
 from ata_speed.spec.bank_cells import number_columns, refuse_rows
-from ata_speed.spec.bank_headers import STEPS, unread_response_columns
+from ata_speed.spec.bank_headers import STEPS, unread_response_columns, unread_slope_columns
 from ata_speed.tables.names import listed, squash
 from ata_speed.tables.table import Table
 
@@ -21,6 +22,7 @@ _MODELS = {
     "GRM": ("grm", "gr", "graded", "gradedresponse", "gradedresponsemodel", "sgr"),
 }
 _MODEL_OF = {spelling: model for model, spellings in _MODELS.items() for spelling in spellings}
+_POLYTOMOUS = ("PCM", "GPCM", "GRM")
 _MISSING_CODES = (99, 999, 9999)
 
 
@@ -37,16 +39,23 @@ def read_responses(
     stepped = ~np.isnan(steps).all(axis=1)
     _check(table, models, b, c, steps)
     steps[~stepped, 0] = b[~stepped]
-    if (unread := ~stepped & _has_offsets(table)).any():
+    # A polytomous item's b is its location; its steps stand somewhere that is not read.
+    stepless = np.isin(models, _POLYTOMOUS) & ("b1" not in table)
+    if (unread := ~stepped & (_has_offsets(table) | stepless)).any():
         steps[unread] = np.nan
         notes.append(
-            f"{unread.sum():,} items have steps in columns such as d1 or tau1, whose meaning "
-            "differs between programs. They count as uncalibrated until given as b1, b2 and so on."
+            f"{unread.sum():,} polytomous items count as uncalibrated, since their steps are not "
+            "given as b1, b2 and so on. Columns such as d1 or tau1 differ between programs."
         )
 
     has_slopes = not np.isnan(a).all()
-    if not has_slopes and (greek := [h for h in unread_response_columns(table) if _is_slope(h)]):
-        return None, _why_none(table, greek)
+    if not has_slopes and (maybe_slopes := unread_slope_columns(table)):
+        return None, _why_none(table, maybe_slopes)
+    if ceiling := _upper_asymptote(table):
+        return None, (
+            f"the column '{ceiling}' looks like an upper asymptote, and the 4PL is not supported. "
+            "If it is something else, give it another name on the columns sheet."
+        )
     if has_slopes and scaling_constant is None:
         return None, (
             "the bank has slopes, so the settings need a 'scaling constant': 1 if the items were "
@@ -84,8 +93,8 @@ def _models(table: Table) -> np.ndarray:
 def _check(table: Table, models: np.ndarray, b: Floats, c: Floats, steps: Floats) -> None:
     filled = ~np.isnan(steps)
     several = filled[:, 1:].any(axis=1)
-    polytomous = several | np.isin(models, ("PCM", "GPCM", "GRM"))
-    checks: list[tuple[Flags, str, str]] = [
+    polytomous = several | np.isin(models, _POLYTOMOUS)
+    checks: list[tuple[Any, str, str]] = [
         ((c < 0) | (c >= 1), "c", "but a chance of guessing is at least 0 and below 1."),
         ((c > 0) & np.isin(models, ("1PL", "2PL")), "c", "which its model lacks. Call it 3PL."),
         ((c > 0) & polytomous, "c", "but polytomous items have no guessing. Clear the cell."),
@@ -135,8 +144,13 @@ def _has_offsets(table: Table) -> Flags:
     return np.broadcast_to(np.greater(filled, 1), len(table))
 
 
-def _is_slope(header: str) -> bool:
-    return squash(header) in ("alpha", "a1")
+def _upper_asymptote(table: Table) -> str | None:
+    for name in ("u", "d", "upper asymptote"):
+        if name not in table or (values := table.typed(name).dropna()).dtype != float:
+            continue
+        if values.between(0.5, 1).all() and (values < 1).any():
+            return table.headers[name]
+    return None
 
 
 def _why_none(table: Table, headers: list[str] | None = None) -> str:

@@ -17,6 +17,7 @@ from ata_speed.tables.names import did_you_mean, normalise, quoted
 from ata_speed.tables.table import Table
 
 MOST_RULES = 50_000
+MOST_MATCHES = 30_000_000  # pairs of a rule and an item, which bound the memory taken
 
 _SHAPES = {
     "items": Shape.TOTAL,
@@ -42,7 +43,7 @@ _FIXED_HIGH = {"enemies": 1.0, "exclude": 0.0}
 def read_blueprint(table: Table | None, scope: Scope, mistakes: Mistakes) -> list[Rule]:
     """The rules in the sheet's order. Fills `scope.exclusions`."""
     rows = rows_of(table, scope.notes)
-    rules: list[Rule] = []
+    rules, entries = list[Rule](), 0
     # Exclusions first, since an excluded item may have blank cells.
     for row in sorted(rows, key=lambda row: normalise(row["type"]) != "exclude"):
         subject = f"rule {quoted(row['rule'])}: " if row["rule"] else ""
@@ -50,6 +51,9 @@ def read_blueprint(table: Table | None, scope: Scope, mistakes: Mistakes) -> lis
             own = list(_rules(row, scope, MOST_RULES - len(rules)))
             scope.exclusions += [r for r in own if r.type == "exclude" and r.weight is None]
             rules += own
+            entries += sum(len(rule.units) for rule in own)
+        if entries > MOST_MATCHES:
+            raise InputError(f"the rules match more than {MOST_MATCHES:,} items in all.", at=row.at)
     return sorted((rule for rule in rules if rule.forms), key=lambda rule: rule.origin.row or 0)
 
 
@@ -72,7 +76,8 @@ def _rules(row: Row, scope: Scope, room: int) -> Iterator[Rule]:
     order = np.argsort(level_of, kind="stable")
     edges = np.searchsorted(level_of[order], np.arange(len(labels) + 1))
     for level, (label, condition) in enumerate(labels):
-        units = items = order[edges[level] : edges[level + 1]]
+        items: Ints = order[edges[level] : edges[level + 1]]
+        units = items
         if kind in _OVER_SETS:
             units = bank.units(items)[len(items) :]
         elif kind == "items per set":
@@ -161,8 +166,9 @@ def _levels(row: Row, scope: Scope, room: int) -> tuple[Ints, list[tuple[str, st
             raise InputError(f"the column '{name}' under 'for each' is blank throughout.")
         labels.append([(value, f'{name} = "{value}"') for value in values])
         level_of = np.where((codes < 0) | (level_of < 0), -1, level_of * len(values) + codes)
-    if math.prod(map(len, labels)) > room:
-        raise InputError(f"the blueprint makes more than {MOST_RULES:,} rules. Check 'for each'.")
+    per_set = len(scope.bank.set_names) if normalise(row["type"]) == "items per set" else 0
+    if (count := math.prod(map(len, labels))) > room or count * per_set > MOST_MATCHES:
+        raise InputError(f"this makes too many rules: {MOST_RULES:,} at most. Check 'for each'.")
     return level_of, [
         (", ".join(value for value, _ in pairs), " and ".join(test for _, test in pairs))
         for pairs in product(*labels)
@@ -213,7 +219,9 @@ def _overlaps(rule: Rule, of: str, scope: Scope) -> Iterator[Rule]:
             raise InputError(f"{quoted(typed)} is both a past form and a new one. Rename the past.")
         if name in known:
             units = np.intersect1d(rule.units, known[name])
-            forms = tuple(form for form in rule.forms if form != scope.position_of.get(name))
+            # A past form under audit is not compared with itself.
+            itself = scope.position_of.get(name) if scope.holds(name, known[name]) else None
+            forms = tuple(form for form in rule.forms if form != itself)
             yield replace(own, units=units, values=np.ones(len(units)), forms=forms, of=name)
         elif name in scope.position_of:
             other = scope.position_of[name]

@@ -3,12 +3,14 @@
 import operator
 import re
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags, Floats, Ints
+from ata_speed.spec.bank_cells import id_hint
 from ata_speed.spec.grammar import Comparison, Condition, parse_condition
 from ata_speed.spec.model import Bank
 from ata_speed.tables.names import closest, did_you_mean, listed, normalise, quoted, squash, tidy
@@ -16,6 +18,7 @@ from ata_speed.tables.numbers import NO_NUMBER, number_text, parse_number
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ID_COLUMNS = ("item", "set")
+_YES_OR_NO = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
 
 
 class Columns:
@@ -99,10 +102,10 @@ class Columns:
     def _meets(self, condition: Condition) -> Flags:
         if isinstance(condition, Comparison):
             return self._compare(self.name(condition.column), condition.sign, condition.values)
-        terms = [self._meets(term) for term in condition.terms]
         if condition.word == "not":
-            return ~terms[0]
-        return (np.logical_and if condition.word == "and" else np.logical_or).reduce(terms)
+            return ~self._meets(condition.terms[0])
+        join = operator.and_ if condition.word == "and" else operator.or_
+        return reduce(join, map(self._meets, condition.terms))
 
     def _compare(self, name: str, sign: str, values: tuple[str, ...]) -> Flags:
         if sign in _ORDERINGS:
@@ -123,12 +126,18 @@ class Columns:
             if self._is_numeric(name):
                 with suppress(InputError):
                     key = number_text(parse_number(value, percent=True))
+            if name == "scored":
+                key = _YES_OR_NO.get(key, key)
             if key in code_of:
                 found.append(code_of[key])
             else:
                 unknown.append(value)
         if "" in unknown:
             raise InputError(f"to find blank cells, write {name} is empty.")
+        if unknown and name == "item":
+            raise InputError(
+                f"the bank has no item {listed(unknown)}. {id_hint(unknown[0], labels)}"
+            )
         if unknown:
             hint = did_you_mean(unknown[0], labels) or "That column is blank throughout."
             raise InputError(f"no item has {name} {listed(unknown)}. {hint}")

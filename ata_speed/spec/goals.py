@@ -4,6 +4,7 @@ import numpy as np
 
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Floats
+from ata_speed.models.total_time import FormTimes, Mixture, Speeds
 from ata_speed.spec.scope import FormNumbers, Scope
 
 
@@ -36,5 +37,15 @@ def _middle_length(form: int, scope: Scope) -> float:
 
 
 def reference_out_of_time(forms: FormNumbers, scope: Scope) -> list[float]:
-    """Per form, the population's proportion out of time on the reference, at that form's limit."""
-    raise InputError("out of time cannot have the goal reference.")
+    """Per form, the population's exact proportion out of time on the reference, at its limit."""
+    bank = scope.bank
+    assert bank.times is not None and scope.reference is not None
+    times = FormTimes(bank.times, [bank.units(scope.reference)])
+    total = Mixture(
+        [times.exact(Speeds(group.speed_mean, group.speed_sd))[0] for group in scope.groups],
+        [group.share for group in scope.groups],
+        [group.limit_multiplier for group in scope.groups],
+    )
+    limits = [scope.plans[form].time_limit_seconds or 0.0 for form in forms]
+    risk_at = {limit: float(total.risk(limit)) for limit in set(limits)}
+    return [risk_at[limit] for limit in limits]

@@ -30,11 +30,11 @@ def _count(
 
 
 def length_rules(plans: Sequence[FormPlan], item_count: int) -> Iterator[Rule]:
-    """One rule for each length; it stands at the first place that gives that length."""
-    forms_of = defaultdict(list)
+    """One rule for each cell that gives a length; in a large job, one for each length."""
+    small, forms_of = len(plans) * item_count < 1_000_000, defaultdict(list)
     for form, plan in enumerate(plans):
         if plan.max_length is not None:
-            forms_of[plan.min_length, plan.max_length, bool(plan.parts)].append(form)
+            forms_of[plan.min_length, plan.max_length, small and plan.origin].append(form)
     items = np.arange(item_count)
     for (low, high, _), forms in forms_of.items():
         yield _count("length", items, (low, high), tuple(forms), plans[forms[0]].origin)
@@ -69,8 +69,10 @@ def reference_rules(
     and `overlap` rules.
     """
     name, most = "max reference overlap", settings.max_reference_overlap
-    exempting = [rule for rule in rules if rule.type == "include" and rule.weight is None]
+    exempting = [rule for rule in rules if rule.type == "include"]
     if scope.reference is None:
+        if most is not None:
+            scope.notes.append(f"{name} has no effect, since the spec has no reference.")
         return
     if name not in settings.origins and scope.finished is None:
         scope.notes.append(f"{name}: 0 (default).")

@@ -30,6 +30,10 @@ class Scope:
     absent: Collection[str] = ()  # normalised names of planned forms that are not under audit
     exclusions: list[Rule] = field(default_factory=list)  # the required `exclude` rules
 
+    @property
+    def reference_is_unreadable(self) -> bool:
+        return self.reference is not None and not self.reference.size
+
     @cached_property
     def columns(self) -> Columns:
         return Columns(self.bank)
@@ -75,6 +79,11 @@ class Scope:
         if ends is None or normalise(entry) in self.position_of or int(ends[1]) > int(ends[2]):
             return [entry]
         return [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]
+
+    def holds(self, name: str, items: Ints) -> bool:
+        """Whether the finished form of this name has just these items."""
+        form, finished = self.position_of.get(name, len(self.plans)), self.finished or ()
+        return form < len(finished) and set(finished[form]) == set(items)
 
     def leaves(self, forms: Iterable[int]) -> set[int]:
         """The forms without parts that these forms consist of."""

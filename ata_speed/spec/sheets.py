@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.tables.headers import recognise_headers
-from ata_speed.tables.names import closest, did_you_mean, normalise, quoted
+from ata_speed.tables.names import closest, did_you_mean, listed, normalise, quoted
 from ata_speed.tables.numbers import parse_number
 from ata_speed.tables.reader import Source, Table, read_sheets, sheet_names
 
@@ -45,6 +46,12 @@ _SPELLINGS = {
     "for each": (),
     "forms": ("form",),
 }
+_OTHER_NAMES = {
+    "rules": "blueprint",
+    "constraints": "blueprint",
+    "goals": "targets",
+    "objectives": "targets",
+}
 _REMARK = re.compile(r"(notes?|comments?|remarks?|description|help|rationale|why)\b|#")
 
 
@@ -66,9 +73,7 @@ def read_spec_sheets(source: SpecSource, notes: list[str], mistakes: Mistakes) -
         with mistakes.collect():
             sheets[name] = _with_known_columns(name, table, mistakes)
             notes += sheets[name].notes
-    for name in names:
-        if name not in (*COLUMNS, "bank"):
-            _check_stray_sheet(name, set(COLUMNS) - set(names), notes, mistakes)
+    _check_strays(source, names, notes, mistakes)
     return sheets
 
 
@@ -97,16 +102,34 @@ def _with_known_columns(name: str, table: Table, mistakes: Mistakes) -> Table:
     return table
 
 
-def _check_stray_sheet(name: str, absent: set[str], notes: list[str], mistakes: Mistakes) -> None:
-    """A misspelt sheet would drop all its rules, so it is refused."""
-    meant = closest(name, sorted(absent))
-    if meant and abs(len(name) - len(meant)) <= 2 and not re.fullmatch(r"forms ?\w+", name):
-        mistakes.add(
-            f"the spec has an unknown sheet '{name}'. Did you mean '{meant}'? "
-            "If not, give it a less similar name."
-        )
-    else:
-        notes.append(f"'{name}' is not one of a spec's sheets, and is not read as one.")
+def _check_strays(
+    source: SpecSource, names: list[str], notes: list[str], mistakes: Mistakes
+) -> None:
+    """A misnamed sheet would drop all its rules, so one that may be meant is refused."""
+    absent = [name for name in COLUMNS if name not in names]
+    strays = [name for name in names if name not in (*COLUMNS, "bank")]
+    for name in strays:
+        if meant := _meant_sheet(name, absent):
+            mistakes.add(
+                f"the spec has an unknown sheet {quoted(name)}. Did you mean '{meant}'? "
+                "If not, give it a less similar name."
+            )
+    if strays:
+        notes.append(f"Not read as sheets of the spec: {listed(strays)}.")
+    if not isinstance(source, Mapping) and Path(source).is_dir():
+        for book in sorted(Path(source).glob("*.xlsx")):
+            # `assemble` and others may leave their forms beside the spec.
+            if normalise(book.stem) in absent and normalise(book.stem) != "forms":
+                mistakes.add("a spec folder holds CSV files. Save this as one.", Origin(book.name))
+
+
+def _meant_sheet(name: str, absent: list[str]) -> str | None:
+    if re.fullmatch(r"forms? ?\w+.*", name):
+        return None  # finished forms, or their list of items
+    near, first = closest(name, absent), name.partition(" ")[0]
+    if near and abs(len(name) - len(near)) <= 2:
+        return near
+    return meant if (meant := _OTHER_NAMES.get(first, first)) in absent else None
 
 
 @dataclass(frozen=True)
