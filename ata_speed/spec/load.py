@@ -156,7 +156,7 @@ def _with_rules(inputs: Inputs, plans: Plans, finished: Forms | None = None) -> 
         max_overlap=settings.max_overlap,
         kept=kept,
         order_by=tuple(order),
-        descending=frozenset(column for column, down in order.items() if down),
+        descending=tuple(column for column, down in order.items() if down),
     )
 
 
