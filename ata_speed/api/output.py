@@ -85,8 +85,10 @@ class OutputFolder:
         old.mkdir()
         for path in earlier:
             shutil.copy2(path, old / path.name)
-        # Files that this run does not make must not pass for its own, nor be lost.
+        # Files that this run does not make must not pass for its own, nor be lost. Nor may
+        # those that another command, or the user, put here.
         stale = [path for path in earlier if path.name not in names]
+        keep_earlier = stale or (earlier and not self._holds_own_results())
         touched: list[str] = []
         try:
             for path in stale:
@@ -95,8 +97,8 @@ class OutputFolder:
             for name in names:
                 (stage / "new" / name).replace(self.path / name)
                 touched.append(name)
-            if stale:
-                old.rename(self._unused_folder("earlier", (old / stale[0].name).stat().st_mtime))
+            if keep_earlier:
+                old.rename(self._unused_folder("earlier", (old / earlier[0].name).stat().st_mtime))
         except BaseException:
             for name in touched:
                 if (old / name).exists():

@@ -1,5 +1,6 @@
 """The ata-speed command. Each subcommand is a thin call of the function of the same name."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -8,4 +9,11 @@ from typing import NoReturn
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     from ata_speed.cli.app import exit_status
 
-    sys.exit(exit_status(list(sys.argv[1:] if arguments is None else arguments)))
+    if arguments is not None:
+        sys.exit(exit_status(list(arguments)))
+    # Libraries load a great many objects that live as long as the process. Searching them for
+    # garbage, while loading and again at exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = exit_status(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

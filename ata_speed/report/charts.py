@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ata_speed.models.arrays import Ints
 from ata_speed.report.document import Chart
-from ata_speed.report.wording import count
+from ata_speed.report.wording import count, form_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = PALETTE = (
     "#56b4e9",
     "#d55e00",
 )
-INK, GREY, FAINT, BAND = "#1c2733", "#66727f", "#e6eaee", "#fbe7b9"
+INK, GREY, FAINT, BAND = "#1c2733", "#66727f", "#e6eaee", "#e0f1ea"
 PAGE_INCHES = 9.4
 LONGEST_LABEL = 28
 LEGEND_LETTERS = 60  # what fits above a half-width chart, a key's line counting as 6
@@ -116,7 +117,9 @@ def legend(axes: Axes) -> None:
     )
 
 
-def curves(axes: Axes, x: ArrayLike, ys: ArrayLike, name: str, color: str = BLUE) -> None:
+def curves(
+    axes: Axes, x: ArrayLike, ys: ArrayLike, name: str, color: str = BLUE, width: float = 1.8
+) -> None:
     """Any number of like curves, one per row of `ys`, in one colour and under one key."""
     from matplotlib.collections import LineCollection
 
@@ -124,10 +127,17 @@ def curves(axes: Axes, x: ArrayLike, ys: ArrayLike, name: str, color: str = BLUE
     many = len(points)
     lines: Sequence[Any] = list(points)
     alpha = float(np.clip(2 / np.sqrt(many), 0.12, 1))
-    width = 1.8 if many == 1 else 1.1
+    width = width if many == 1 else 1.1
     axes.add_collection(LineCollection(lines, colors=color, alpha=alpha, linewidths=width))
     axes.plot([], [], color=color, label=label(name))
     axes.autoscale_view()
+
+
+def keyed_curves(axes: Axes, x: ArrayLike, ys_by_key: Mapping[str, ArrayLike]) -> None:
+    """A colour per key. Matched forms coincide, so each line is thinner than the one beneath."""
+    widths = 1.5 + min(1.2, 3 / len(ys_by_key)) * np.arange(len(ys_by_key))[::-1]
+    for (key, ys), width, color in zip(ys_by_key.items(), widths, cycle(PALETTE)):
+        curves(axes, x, ys, key, color, width)
 
 
 def comparison(axes: Axes, x: ArrayLike, y: ArrayLike, name: str, dashes: str = "--") -> None:
@@ -139,8 +149,9 @@ def bundles(names: Sequence[str], forms: Sequence[T]) -> dict[str, Sequence[T]]:
     """A key for each of a few forms, or one key for them all.
 
     >>> bundles("AB", [1, 2]), bundles("ABCDEFG", range(7))
-    ({'A': [1], 'B': [2]}, {'7 forms': range(0, 7)})
+    ({'form A': [1], 'form B': [2]}, {'7 forms': range(0, 7)})
     """
+    names = [*map(form_name, names)]
     keys = [*map(label, names), "Reference"]
     if len(names) == 1 or (len(names) <= 4 and sum(len(key) + 6 for key in keys) < LEGEND_LETTERS):
         return {name: [form] for name, form in zip(names, forms, strict=True)}

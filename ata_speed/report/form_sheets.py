@@ -7,7 +7,7 @@ from ata_speed.problem.verdict import Verdict
 from ata_speed.report.document import Table
 
 # Past this, a sheet gets a column per form: the same facts in a tenth of the cells and time.
-MOST_LONG_CELLS = 60_000
+MOST_LONG_CELLS = 40_000
 MOST_COLUMNS = 16_000  # Excel has 16,384
 
 

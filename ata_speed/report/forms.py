@@ -10,7 +10,7 @@ from ata_speed.problem.checks import SLACK
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report.document import Bullets, Section, Table
 from ata_speed.report.verdict_sections import deviation_text
-from ata_speed.report.wording import count, listing
+from ata_speed.report.wording import count, form_name, listing
 
 MOST_FORMS_ON_PAGE = 25
 MOST_FORMS_IN_TERMINAL = 20
@@ -89,6 +89,6 @@ def _missed_targets(verdict: Verdict) -> str:
     names = missed["target"].unique().tolist()
     return (
         f"Outside the tolerance on {count(missed['form'].nunique(), 'form')}: {listing(names, 4)}. "
-        f"The furthest is {worst['target']} on {worst['form']}, "
+        f"The furthest is {worst['target']} on {form_name(worst['form'])}: it is "
         f"{deviation_text(worst['deviation'])} tolerances from its goal."
     )

@@ -45,6 +45,9 @@ def overlap_section(verdict: Verdict) -> Section:
             if any(shared)
             else "No item comes from the reference."
         )
+    if len(spec.bank.enemies) and not any(each.rule == "enemies" for each in verdict.findings):
+        pairs_known = count(len(spec.bank.enemies), "enemy pair")
+        sentences.append(f"The bank names {pairs_known}; no form holds one.")
     return Section("Overlap and item use", [" ".join(sentences), *pictures])
 
 
@@ -55,7 +58,10 @@ def _overlap_chart(verdict: Verdict, pairs: Ints) -> Chart:
             "overlap", title, lambda ax: _tally(ax, pairs, "Items shared", "Pairs of forms")
         )
     names = [plan.name for plan in verdict.spec.forms[: len(verdict.forms)]]
-    rows = [charts.label(f"{rank}  {name}") for rank, name in enumerate(names, 1)]
+    rows = columns = [charts.label(name) for name in names]
+    if max(map(len, rows)) * len(rows) > 40:  # too long to stand side by side
+        columns = [str(rank) for rank in range(1, len(names) + 1)]
+        rows = [f"{name} ({rank})" for name, rank in zip(rows, columns, strict=True)]
 
     def draw(axes: Axes) -> None:
         shared = np.ma.masked_where(np.eye(len(names), dtype=bool), verdict.overlap)
@@ -65,7 +71,7 @@ def _overlap_chart(verdict: Verdict, pairs: Ints) -> Chart:
         for row, column in np.argwhere(~shared.mask):
             color = "white" if shared[row, column] > 0.7 * darkest else charts.INK
             axes.text(column, row, str(shared[row, column]), ha="center", va="center", color=color)
-        axes.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)))
+        axes.set_xticks(range(len(names)), columns)
         axes.set_yticks(range(len(names)), rows)
         axes.invert_yaxis()
         axes.spines[:].set_visible(False)

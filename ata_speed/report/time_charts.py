@@ -91,7 +91,7 @@ class TimeCurves:
     def _draw_density(self, axes: Axes) -> None:
         grid = self._grid(0.9995, 0.002)
         if self.observed_seconds is not None:
-            counts, edges = np.histogram(self.observed_seconds, np.linspace(*grid[[0, -1]], 41))
+            counts, edges = np.histogram(self.observed_seconds, np.linspace(grid[0], grid[-1], 41))
             per_minute = counts / len(self.observed_seconds) / np.diff(edges / 60)
             axes.stairs(per_minute, edges / 60, fill=True, color="#c9d1d9", label="Observed")
         self._draw(axes, grid, lambda total: 60 * total.density(grid))
@@ -112,8 +112,8 @@ class TimeCurves:
         axes.set_ylabel("Out of time")
 
     def _draw(self, axes: Axes, grid: Floats, height: Callable[[TotalTime], Floats]) -> None:
-        for (key, totals), color in zip(self._drawn.items(), cycle(charts.PALETTE)):
-            charts.curves(axes, grid / 60, [height(total) for total in totals], key, color)
+        heights = {key: [*map(height, totals)] for key, totals in self._drawn.items()}
+        charts.keyed_curves(axes, grid / 60, heights)
         for (key, total), dashes in zip(self.dashed.items(), cycle(["--", ":", "-."])):
             charts.comparison(axes, grid / 60, height(total), key, dashes)
         in_view = sorted({limit for limit in self.limits_seconds if grid[0] <= limit <= grid[-1]})
@@ -121,7 +121,7 @@ class TimeCurves:
             axes.axvline(limit / 60, color=charts.RED, linewidth=1)
             on_right = limit > grid[-POINTS // 5]
             axes.text(
-                limit / 60 + (-1 if on_right else 1) * np.ptp(grid) / 6000,
+                limit / 60 + (-1 if on_right else 1) * float(np.ptp(grid)) / 6000,
                 0.97 - 0.08 * rank,
                 minutes(limit),
                 transform=axes.get_xaxis_transform(),
@@ -131,5 +131,6 @@ class TimeCurves:
             )
         axes.set_xlim(grid[0] / 60, grid[-1] / 60)
         axes.set_ylim(bottom=0)
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10])
         charts.percent_axis(axes.yaxis)
         charts.legend(axes)

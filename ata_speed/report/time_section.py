@@ -1,14 +1,18 @@
 """How long finished forms take, beside the reference."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.analysis.time_profiles import TimeProfiles
+from ata_speed.models.arrays import Ints
+from ata_speed.models.distribution import TotalTime
 from ata_speed.report.charts import bundles
 from ata_speed.report.document import Block, Chart, KeyFigure, Section, Table
 from ata_speed.report.time_charts import TimeCurves
-from ata_speed.report.wording import minutes, percent, span
+from ata_speed.report.wording import minutes, percent, span, tenths
 
 
 def time_figures(profiles: Profiles) -> list[KeyFigure]:
@@ -16,12 +20,12 @@ def time_figures(profiles: Profiles) -> list[KeyFigure]:
     if time is None:
         return []
     note = f"reference: {minutes(reference.mean_seconds[0])}" if reference else "at speed 0"
-    mean = span(time.mean_seconds / 60, "{:,.1f}".format, "–")
+    mean = span(time.mean_seconds[_sittings(time)] / 60, tenths, "–")
     figures = [KeyFigure("Mean time", f"{mean} min", note)]
     if time.has_risk:
-        note = f"at {span(time.limit_seconds / 60)} min"
+        note = "projected"
         if reference and reference.has_risk:
-            note += f"; reference: {percent(reference.out_of_time[0])}"
+            note = f"reference: {percent(reference.out_of_time[0])}"
         risks = span(time.out_of_time, percent, "–").replace("%–", "–")
         figures.append(KeyFigure("Out of time", risks, note))
     return figures
@@ -50,7 +54,9 @@ def risk_sentence(profiles: Profiles) -> str:
 def time_section(profiles: Profiles, costliest: bool = False) -> Section:
     time = profiles.time
     if time is None:
-        return Section("Time", ["No time is projected: not every item on the forms has one."])
+        bank = profiles.bank
+        why = "not every item on the forms has a time." if bank.times else bank.why_no_times
+        return Section("Time", [f"Not shown: {why}"])
     blocks: list[Block] = []
     if time.has_spread:
         blocks += [*_charts(time, _reference_time(profiles)), *_risk_tables(profiles, time)]
@@ -62,39 +68,39 @@ def time_section(profiles: Profiles, costliest: bool = False) -> Section:
             )
     else:
         blocks.append(
-            f"The forms take {span(time.mean_seconds / 60, '{:,.1f}'.format)} minutes on average. "
+            f"The forms take {span(time.mean_seconds / 60, tenths)} minutes on average. "
             "Only mean times are known, so no spread and no risk of running out of time is quoted."
         )
-    return Section("Time", [*blocks, _costliest(time)] if costliest else blocks)
+    return Section("Time", [*blocks, costliest_table(time)] if costliest else blocks)
 
 
 def _reference_time(profiles: Profiles) -> TimeProfiles | None:
     return profiles.reference.time if profiles.reference else None
 
 
+def _sittings(time: TimeProfiles) -> Ints:
+    """The timed forms, if any: modules of a multistage test are not taken on their own."""
+    return np.flatnonzero(~np.isnan(time.limit_seconds) | (not time.has_limit))
+
+
 def _charts(time: TimeProfiles, reference: TimeProfiles | None) -> list[Chart]:
-    limits = np.unique(time.limit_seconds[~np.isnan(time.limit_seconds)]).tolist()
-    average = time.typical_speeds["average"]
-    compared = {"Reference": reference} if reference and reference.has_spread else {}
-    one_person = TimeCurves(
-        bundles(time.names, time.totals(average)),
-        {key: other.totals(average)[0] for key, other in compared.items()},
-        limits,
-    )
+    def curves(totals_of: Callable[[TimeProfiles], list[TotalTime]]) -> TimeCurves:
+        totals, forms = totals_of(time), _sittings(time)
+        return TimeCurves(
+            bundles([time.names[form] for form in forms], [totals[form] for form in forms]),
+            {"Reference": totals_of(reference)[0]} if reference and reference.has_spread else {},
+            np.unique(time.limit_seconds[forms]).tolist() if time.has_limit else [],
+        )
+
+    one_person = curves(lambda each: each.totals(time.typical_speeds["average"]))
     density = one_person.density_chart("For test takers of average speed.")
     if not time.takers:
         caption = "For test takers of average speed only; slower ones need longer."
         return [density, one_person.risk_chart(caption)]
-    everyone = TimeCurves(
-        bundles(time.names, time.totals_together()),
-        {key: other.totals_together()[0] for key, other in compared.items()},
-        limits,
-    )
-    extended = any(group.limit_multiplier != 1 for group in time.takers)
-    caption = "For all test takers" + (
-        ", each group with its multiple of the limit." if extended else "."
-    )
-    return [density, everyone.risk_chart(caption)]
+    caption = "For all test takers."
+    if any(group.limit_multiplier != 1 for group in time.takers):
+        caption = "For all test takers, each group with its multiple of the limit."
+    return [density, curves(TimeProfiles.totals_together).risk_chart(caption)]
 
 
 def _risk_tables(profiles: Profiles, time: TimeProfiles) -> list[Table]:
@@ -105,19 +111,19 @@ def _risk_tables(profiles: Profiles, time: TimeProfiles) -> list[Table]:
     if len(time.names) == 1:
         frame["out of time"] = spread["lowest"].map(percent)
     else:
-        for end in ("lowest", "highest"):
-            risks = spread[end].map(percent)
-            frame[f"{end} on any form"] = risks + " (" + spread[f"{end}_form"] + ")"
+        frame["lowest"] = spread["lowest"].map(percent)
+        frame["highest"] = spread["highest"].map(percent)
+        frame["on form"] = spread["highest_form"]
         frame["spread (points)"] = 100 * spread["spread"]
     if "reference" in spread:
         frame["reference"] = spread["reference"].map(percent, na_action="ignore")
-        frame["largest gap to it (points)"] = 100 * spread["largest_gap"]
+        frame["largest gap (points)"] = 100 * spread["largest_gap"]
     caption = "From the exact distribution of total time."
     if len(time.typical_speeds) > 1:
         caption += (
             " One test taker in ten is slower than the slow one, or faster than the fast one."
         )
-    formats = {"spread (points)": ".2f", "largest gap to it (points)": "+.2f"}
+    formats = {"spread (points)": ".2f", "largest gap (points)": "+.2f"}
     tables = [Table(frame, "Who runs out of time", caption, formats)]
     return [*tables, _group_risks(time)] if time.has_risk else tables
 
@@ -140,7 +146,7 @@ def _group_risks(time: TimeProfiles) -> Table:
     )
 
 
-def _costliest(time: TimeProfiles) -> Table:
+def costliest_table(time: TimeProfiles) -> Table:
     items = time.costliest
     frame = pd.DataFrame(
         {

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ata_speed.problem.checks import SLACK
+from ata_speed.problem.findings import Finding
 from ata_speed.problem.risk import risk_rule_name
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report import charts
 from ata_speed.report.document import Block, Chart, KeyFigure, Section, Table
-from ata_speed.report.wording import bounds, count, listing, number, percent, span
+from ata_speed.report.wording import bounds, count, form_name, listing, number, percent, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,26 +38,37 @@ def findings_section(verdict: Verdict) -> Section:
 
 
 def findings_table(verdict: Verdict) -> Table:
-    findings = verdict.finding_table.fillna({"form": "all"})
+    """One row for all the cases of a rule or target."""
     measure_of = {target.name: target.measure for target in verdict.spec.targets}
-    measure_of |= dict.fromkeys(_risk_rules(verdict), "out of time")
+    measure_of |= {risk_rule_name(group): "out of time" for group in verdict.spec.groups}
+    cases: dict[tuple[str, float | None, float | None], list[Finding]] = {}
+    for finding in verdict.findings:
+        cases.setdefault((finding.rule, finding.min, finding.max), []).append(finding)
     rows = []
-    for name, own in findings.groupby("rule", sort=False):
+    for (name, *ends), own in cases.items():
         unit, size = _UNITS.get(measure_of.get(name, ""), ("", 1))
-        first = own.iloc[0]
-        more = f" (and {len(own) - 1:,} more)" if len(own) > 1 and first["detail"] else ""
-        place = f"{first['form']}: " if more and first["form"] != "all" else ""
         rows.append(
             {
-                "rule or target": f"{name}{unit}",
-                "forms": listing(own["form"].unique().tolist(), 4),
-                "achieved": span(own["achieved"] / size),
-                "allowed": bounds(own["min"].min() / size, own["max"].max() / size),
-                "detail": place + first["detail"] + more,
+                "rule or target": name + unit,
+                "on form": listing([*dict.fromkeys(case.form for case in own if case.form)], 3),
+                "achieved": span([case.achieved / size for case in own]),
+                "allowed": bounds(*np.array(ends, float) / size),
+                "detail": _detail(own),
             }
         )
     caption = "The workbook's sheet “findings” lists every case, with its row in the spec."
     return Table(pd.DataFrame(rows), caption=caption, failed=True)
+
+
+def _detail(cases: list[Finding]) -> str:
+    first = cases[0]
+    if len(cases) == 1 or not first.detail:
+        return first.detail
+    if first.is_target:
+        goal = ((first.min or 0) + (first.max or 0)) / 2
+        return "up to " + max(cases, key=lambda case: abs(case.achieved - goal)).detail
+    place = f"{form_name(first.form)}: " if first.form else ""
+    return f"{place}{first.detail}; {count(len(cases) - 1, 'more case')}"
 
 
 def verdict_figures(verdict: Verdict) -> list[KeyFigure]:
@@ -146,10 +158,6 @@ def _rule_row(rule: dict) -> dict[str, object]:
         "forms meeting it": f"{rule['met']:,} of {rule['forms']:,}",
         "preference weight": rule["weight"],
     }
-
-
-def _risk_rules(verdict: Verdict) -> list[str]:
-    return [risk_rule_name(group) for group in verdict.spec.groups]
 
 
 def _tally(met: pd.Series) -> str:

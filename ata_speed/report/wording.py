@@ -1,6 +1,7 @@
 """Numbers, lists and table cells as people read them."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from ata_speed.report.document import Table
 
+_FIGURE = re.compile(r"([-+±<>\d.,%e ]|to|of|at least|at most|all or none|min|m(ax|in)imize)*")
+
 
 def number(value: float) -> str:
     """Four significant digits, and every digit before the point.
@@ -19,6 +22,10 @@ def number(value: float) -> str:
     ('12,346', '0.01235', '3', '0')
     """
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 12):z.4g}"
+
+
+def tenths(value: float) -> str:
+    return f"{value:z,.1f}"
 
 
 def percent(proportion: float) -> str:
@@ -39,7 +46,7 @@ def minutes(seconds: float) -> str:
     >>> minutes(6600), minutes(6630)
     ('110 min', '110.5 min')
     """
-    return f"{seconds / 60:,.1f}".removesuffix(".0") + " min"
+    return tenths(seconds / 60).removesuffix(".0") + " min"
 
 
 def count(how_many: int, noun: str, plural: str = "") -> str:
@@ -57,6 +64,15 @@ def listing(names: Sequence[str], most: int = 5) -> str:
     """
     shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def form_name(name: str) -> str:
+    """A form's name in a sentence.
+
+    >>> form_name("2"), form_name("Form B"), form_name("easy route")
+    ('form 2', 'Form B', 'easy route')
+    """
+    return f"form {name}" if len(name) <= 2 or name.isdigit() else name
 
 
 def span(values: ArrayLike, show: Callable[[float], str] = number, to: str = " to ") -> str:
@@ -88,11 +104,15 @@ def cell(value: object, style: str = "") -> str:
         if not math.isfinite(value):
             return ""
         if style:
-            return format(
-                float(value), "z" + style.replace("d", ".0f") if style[0] != "+" else style
-            )
+            unsigned_zero = re.sub(r"^(\+?)z?", r"\1z", style.replace("d", ".0f"))
+            return format(float(value), unsigned_zero)
         return f"{value:,}" if isinstance(value, Integral) else number(float(value))
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def _are_figures(texts: list[str]) -> bool:
+    """Whether a column of text reads as numbers, such as "5 to 8", and so lines up on the right."""
+    return any(texts) and all(_FIGURE.fullmatch(text) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -112,13 +132,17 @@ class TableText:
         wanted = failed | (np.arange(len(frame)) < table.pinned_rows)
         shown = np.sort(np.argsort(~wanted, kind="stable")[: table.most_rows])
         styles = [table.formats.get(column, "") for column in frame.columns]
+        rows = [
+            [cell(value, style) for value, style in zip(row, styles, strict=True)]
+            for row in frame.iloc[shown].itertuples(index=False, name=None)
+        ]
         return cls(
             headers=[str(column) for column in frame.columns],
-            numeric=[dtype.kind in "iuf" for dtype in frame.dtypes],
-            rows=[
-                [cell(value, style) for value, style in zip(row, styles, strict=True)]
-                for row in frame.iloc[shown].itertuples(index=False, name=None)
+            numeric=[
+                dtype.kind in "iuf" or (at > 0 and _are_figures([row[at] for row in rows]))
+                for at, dtype in enumerate(frame.dtypes)
             ],
+            rows=rows,
             failed=failed[shown].tolist(),
             left_out=len(frame) - len(shown),
         )

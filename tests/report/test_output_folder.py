@@ -83,6 +83,14 @@ def test_a_run_without_forms_sets_the_earlier_ones_aside(toy, tmp_path, earlier)
     assert contents(aside) == earlier
 
 
+def test_only_a_commands_own_files_are_replaced_without_a_copy(toy, tmp_path):
+    (tmp_path / "forms.csv").write_bytes(b"made by hand")
+    toy().save(tmp_path)
+    toy().save(tmp_path)
+    (aside,) = tmp_path.glob("earlier-*")
+    assert contents(aside) == {"forms.csv": b"made by hand"}
+
+
 def test_a_full_disk_leaves_earlier_results_intact(toy, tmp_path, earlier, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

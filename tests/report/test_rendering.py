@@ -70,7 +70,7 @@ def test_workbook_freezes_headers_marks_failures_and_keeps_precision():
     table = Table(frame, formats={"risk": ".1%"}, failed=~frame["met"], sheet="rules")
     sheet = openpyxl.load_workbook(book_of(table))["rules"]
     assert list(sheet.values)[1:] == [("a" * 30, 1 / 3, "yes"), ("b", None, "no")]
-    assert (sheet.freeze_panes, sheet["B2"].number_format) == ("A2", "0.0%")
+    assert (sheet.freeze_panes, sheet["B2"].number_format) == ("B2", "0.0%")
     assert (sheet["A2"].fill.fill_type, sheet["A3"].fill.fill_type) == (None, "solid")
     assert 30 < sheet.column_dimensions["A"].width < 40
 
