@@ -1,5 +1,6 @@
 """The output folder: one run at a time, inputs untouched, all files replaced or none."""
 
+import errno
 import json
 import os
 import shutil
@@ -158,7 +159,10 @@ class OutputFolder:
         except OSError as error:
             named = Path(str(error.filename2 or error.filename))
             is_result = named.name in self.names and named.parent == self.path
-            remedy = "Close it if it is open in another program" if is_result else "Mend that"
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                remedy = "Free some space"
+            else:
+                remedy = "Close it if it is open" if is_result else "Check its name and permissions"
             raise OutputError(
                 f"Cannot write to {named if is_result else self.path}: {error.strerror or error}. "
                 f"{remedy}, or choose another folder with --out. Earlier results are unchanged."

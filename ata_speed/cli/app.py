@@ -59,7 +59,7 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

@@ -3,27 +3,21 @@
 import io
 import math
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xlsxwriter
 
-from ata_speed.models.arrays import Floats
 from ata_speed.report.document import Document, Table
 from ata_speed.report.wording import cell
 
 MOST_ROWS = 1_048_575  # Excel's limit, below the header
 WIDEST_COLUMN = 60
 _NUMBER = (float, int, np.number)
-_HEADER = {
-    "bold": True,
-    "font_color": "#ffffff",
-    "bg_color": "#1c2733",
-    "valign": "vcenter",
-    "align": "left",
-    "indent": 1,
-}
+_HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1c2733", "valign": "vcenter"}
 _FAILED = {"font_color": "#8a3405", "bg_color": "#fde3d3", "bold": True}
 
 
@@ -39,31 +33,34 @@ def render_workbook(document: Document) -> bytes:
 
 def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
     frame, failed = table.frame.iloc[rows], table.failed_cells[rows]
-    style = cache(lambda **properties: book.add_format(properties))
+
+    @cache
+    def style(
+        is_number: bool, shown_as: str = "", marked: bool = False, header: bool = False
+    ) -> Any:
+        # The indent on the right keeps a header clear of its filter button.
+        look = {"align": "right", "indent": 2} if is_number else {"align": "left", "indent": 1}
+        colors = _HEADER if header else _FAILED if marked else {}
+        return book.add_format({**look, **colors, "num_format": _excel_format(shown_as)})
+
     sheet = book.add_worksheet(name)
     for column, (header, series) in enumerate(frame.items()):
-        values, shown_as = series.tolist(), table.formats.get(str(header), "")
-        if not shown_as and series.dtype.kind == "f":
-            shown_as = _decimals(series.to_numpy(float, na_value=np.nan))
-        # The indent keeps text clear of the numbers to its left.
-        look: dict[str, Any] = (
-            {"align": "right"} if series.dtype.kind in "iuf" else {"align": "left", "indent": 1}
-        )
-        look["num_format"] = _excel_format(shown_as)
-        sheet.set_column(column, column, _width(str(header), values, shown_as))
-        sheet.write_string(0, column, str(header), style(**_HEADER))
-        plain, marked = style(**look), style(**look, **_FAILED)
-        styles = [marked if flag else plain for flag in failed[:, column].tolist()]
+        values, is_number = series.tolist(), series.dtype.kind in "iuf"
+        formats = _formats(series, table.formats.get(str(header), ""))
+        sheet.set_column(column, column, _width(str(header), values, max(formats, default="")))
+        sheet.write_string(0, column, str(header), style(is_number, header=True))
+        styles = map(partial(style, is_number), formats, failed[:, column].tolist())
         _write_column(sheet, column, values, styles)
     sheet.set_row(0, 21)
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(frame), max(frame.shape[1] - 1, 0))
     sheet.set_landscape()
+    sheet.set_header("&L&A&R&P / &N")  # when printed: the sheet's name, and the page
     sheet.fit_to_pages(1 + frame.shape[1] // 25, 0)
     sheet.repeat_rows(0)
 
 
-def _write_column(sheet: Any, column: int, values: list[Any], styles: list[Any]) -> None:
+def _write_column(sheet: Any, column: int, values: list[Any], styles: Iterable[Any]) -> None:
     for row, (value, style) in enumerate(zip(values, styles, strict=True), 1):
         if isinstance(value, str):
             sheet.write_string(row, column, value, style)
@@ -75,11 +72,19 @@ def _write_column(sheet: Any, column: int, values: list[Any], styles: list[Any])
             sheet.write_blank(row, column, None, style)
 
 
-def _decimals(values: Floats) -> str:
-    """One format for a column: as few decimals as show every value, and at most four."""
-    known = values[np.isfinite(values)]
+def _formats(series: pd.Series, given: str) -> list[str]:
+    """Per cell. Unless told otherwise, counts get no decimals and measures at most four.
+
+    >>> _formats(pd.Series([7, 0.25, 1.5, 1e-7]), "")
+    ['', '.2f', '.2f', '']
+    """
+    if given or series.dtype.kind != "f":
+        return [given] * len(series)
+    values = series.to_numpy(float, na_value=np.nan)
+    measured = (values != values.round()) & (abs(values) >= 0.001)
+    known = values[measured]
     exact = (places for places in range(4) if (abs(known - known.round(places)) < 1e-9).all())
-    return f".{next(exact, 4)}f"
+    return np.where(measured, f".{next(exact, 4)}f", "").tolist()
 
 
 def _excel_format(style: str) -> str:
@@ -101,5 +106,5 @@ def _width(header: str, values: list[Any], style: str) -> float:
     lengths += [len(cell(end(numbers), style)) for end in (min, max) if numbers]
     room_for_filter_button = 5
     return min(
-        max(len(header) + room_for_filter_button, max(lengths, default=0) + 3), WIDEST_COLUMN
+        max(len(header) + room_for_filter_button, max(lengths, default=0) + 4), WIDEST_COLUMN
     )
