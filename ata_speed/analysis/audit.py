@@ -23,7 +23,8 @@ MOST_FORMS_COMPARED = 12
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """
+    """The verdict on forms, with all that is known about them.
+
     Attributes
     ----------
     observed
@@ -134,14 +135,16 @@ class _Responses:
 
 def _comparisons(responses: _Responses, profiles: Profiles, spec: Spec) -> tuple[Comparison, ...]:
     """The whole log, then the most-taken forms, whose gaps could cancel in the whole."""
-    parts = [(profiles.names[0] if len(profiles.names) == 1 else "all forms", responses)]
+    limits = [plan.time_limit_seconds for plan in spec.forms]
+    whole = profiles.names[0] if len(limits) == 1 else "all forms"
+    parts = [(whole, limits[0] if len(set(limits)) == 1 else None, responses)]
     if len(profiles.names) > 1:
         form_of = responses.form_of(profiles.items)
         people = np.bincount(form_of[form_of >= 0], minlength=len(profiles.names))
         for form in np.sort(np.argsort(-people, kind="stable")[:MOST_FORMS_COMPARED]):
             if people[form] >= FEWEST_PEOPLE:
                 rows = np.flatnonzero(form_of[responses.person] == form)
-                parts.append((profiles.names[form], responses.take(rows)))
+                parts.append((profiles.names[form], limits[form], responses.take(rows)))
     return tuple(
         compare_totals(
             part.times,
@@ -150,8 +153,9 @@ def _comparisons(responses: _Responses, profiles: Profiles, spec: Spec) -> tuple
             part.seconds,
             profiles.takers,
             name=name,
+            limit_seconds=limit,
             units=spec.bank.units,
             comparisons=len(parts),
         )
-        for name, part in parts
+        for name, limit, part in parts
     )

@@ -33,12 +33,15 @@ class Comparison:
         Per `projected_beyond`, a proportion: the `projected_seconds` that it should pass, the
         proportion `observed_beyond` that did, the `observed_seconds` that it did pass, and
         whether the two `disagree`.
+    limit_seconds
+        The time limit that these people had, if it is known.
     """
 
     name: str
     observed_seconds: Floats  # ascending
     projected: TotalTime
     checkpoints: pd.DataFrame
+    limit_seconds: float | None = None
 
     @property
     def people(self) -> int:
@@ -59,9 +62,20 @@ class Comparison:
         gap = (table["observed_beyond"] - projected).abs() / np.sqrt(projected * (1 - projected))
         return table.loc[(gap + 100 * table["disagree"]).idxmax()]
 
+    @property
+    def at_limit(self) -> dict[str, float]:
+        """The projected and the observed proportion who take longer than the limit, if any."""
+        if self.limit_seconds is None:
+            return {}
+        return {
+            "limit_seconds": self.limit_seconds,
+            "projected_beyond": float(self.projected.risk(self.limit_seconds)),
+            "observed_beyond": float(np.mean(self.observed_seconds > self.limit_seconds)),
+        }
+
     def to_dict(self) -> dict[str, object]:
         summary = {"form": self.name, "people": self.people, "agrees": self.agrees}
-        return summary | {"checkpoints": self.checkpoints.to_dict("records")}
+        return summary | self.at_limit | {"checkpoints": self.checkpoints.to_dict("records")}
 
 
 def compare_totals(
@@ -72,6 +86,7 @@ def compare_totals(
     takers: Sequence[Takers],
     *,
     name: str = "",
+    limit_seconds: float | None = None,
     units: Callable[[Ints], Ints] = lambda items: items,
     comparisons: int = 1,
 ) -> Comparison:
@@ -105,7 +120,7 @@ def compare_totals(
             "disagree": _disagree(beyond, len(observed), FALSE_ALARM_RATE / comparisons),
         }
     )
-    return Comparison(name, observed, projected, table)
+    return Comparison(name, observed, projected, table, limit_seconds)
 
 
 def _projection(

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from ata_speed.analysis.takers import Takers, main_group, name_for_everyone, together
 from ata_speed.models.arrays import Floats, Forms, Ints
@@ -57,7 +56,7 @@ class TimeProfiles:
 
     @cached_property
     def form_times(self) -> FormTimes:
-        return FormTimes(self._times, self._units)
+        return FormTimes(self._times, self._units, populations=[g.speeds for g in self.takers])
 
     def totals(self, speeds: Speeds, exact: bool = True) -> list[TotalTime]:
         """Each form's distribution of total time among test takers of these speeds."""
@@ -143,22 +142,6 @@ class TimeProfiles:
             risks[f"{name} test taker (speed {self.typical_speeds[name].mean:z.2f})"] = risk
         return risks
 
-    def seconds_grid(self, speeds: Speeds | None = None, points: int = 160) -> Floats:
-        """Times that span the forms' totals, for charts; by default at average speed."""
-        mean, variance = self.form_times.moments(speeds or self.typical_speeds["average"])
-        sigma = np.sqrt(np.log1p(variance / mean**2) + 1e-6)
-        ends = mean * np.exp(np.outer(ndtri([0.0002, 0.9995]), sigma) - sigma**2 / 2)
-        return np.linspace(ends.min(), ends.max(), points)
-
-    def densities(self, seconds: Floats, speeds: Speeds | None = None) -> Floats:
-        """Probability per second, forms by times; by default at average speed."""
-        totals = self.totals(speeds or self.typical_speeds["average"])
-        return np.array([total.density(seconds) for total in totals])
-
-    def risk_curves(self, limit_seconds: Floats, exact: bool = True) -> Floats:
-        """The proportion of all groups out of time, forms by limits. Needs a speed SD."""
-        return np.array([total.risk(limit_seconds) for total in self.totals_together(exact)])
-
     @cached_property
     def costliest(self) -> pd.DataFrame:
         """The forms' items, the slowest first: item, mean_seconds and sd_seconds at speed 0, the
@@ -191,7 +174,8 @@ class TimeProfiles:
     @cached_property
     def _progress(self) -> FormTimes:
         is_item = np.arange(self.bank.unit_count) < len(self.bank.ids)
-        return FormTimes(self._times, [self._in_order(form) for form in self.items], is_item)
+        forms = [self._in_order(form) for form in self.items]
+        return FormTimes(self._times, forms, is_item, [group.speeds for group in self.takers])
 
     def _in_order(self, items: Ints) -> Ints:
         """The form's units as they are met: a set is read before its first item."""

@@ -45,10 +45,20 @@ class FormTimes:
         Flags over `times`. If given, `exact` describes the moment at which a flagged entry drawn
         at random is finished, the entries being taken in the order of `forms`. Its risk times
         the number of flagged entries is the expected number left when time runs out.
+    populations
+        Those that will be asked about, if known. Where items differ in phi they then share their
+        convolutions, as they always do otherwise.
     """
 
-    def __init__(self, times: ItemTimes, forms: Sequence[Ints], stops: Flags | None = None) -> None:
+    def __init__(
+        self,
+        times: ItemTimes,
+        forms: Sequence[Ints],
+        stops: Flags | None = None,
+        populations: Sequence[Speeds] = (),
+    ) -> None:
         self._times, self._stops = times, stops
+        self._spans = [speeds.span for speeds in populations]
         self._forms = [form if stops is not None else form[times.q[form] != 0] for form in forms]
         if stops is not None:
             # An entry that takes no time still counts as a stop: give it an instant.
@@ -106,7 +116,8 @@ class FormTimes:
         """The speeds at which to convolve: Chebyshev points, more the more the shape can drift."""
         if self._phi_range == 0:
             return np.zeros(1)
-        slowest, fastest = speeds.span
+        ends = [speeds.span, *self._spans]
+        slowest, fastest = np.min(ends), np.max(ends)
         if slowest == fastest:
             return np.array([slowest])
         count = min(3 + int(1.5 * self._phi_range * (fastest - slowest)), MOST_SHAPES)

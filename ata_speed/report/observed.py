@@ -38,7 +38,8 @@ def observed_section(comparisons: Sequence[Comparison]) -> Section:
     """The first comparison is of the whole log; any others are of single forms."""
     shown = _most_telling(comparisons)
     place = f", form {shown.name}" if shown is not comparisons[0] else ""
-    curves = TimeCurves({"Projected": [shown.projected]}, observed_seconds=shown.observed_seconds)
+    limits = [] if shown.limit_seconds is None else [shown.limit_seconds]
+    curves = TimeCurves({"Projected": [shown.projected]}, {}, limits, shown.observed_seconds)
     reasons = (
         "People who pace themselves against a limit, or are cut off by it, finish closer together "
         "than the model expects: it projects the time that they would take without a clock. A gap "
@@ -48,12 +49,22 @@ def observed_section(comparisons: Sequence[Comparison]) -> Section:
         "Observed against projected time",
         [
             observed_verdict(comparisons),
+            *_at_limit(shown),
             *([reasons] if shown.agrees is False else []),
             curves.density_chart("", "observed times", f"Total time{place}"),
             curves.risk_chart("", "observed out of time", f"Proportion taking longer{place}"),
             _table(comparisons),
         ],
     )
+
+
+def _at_limit(comparison: Comparison) -> list[str]:
+    if not (at := comparison.at_limit):
+        return []
+    return [
+        f"{percent(at['projected_beyond'])} were projected to take longer than the limit of "
+        f"{minutes(at['limit_seconds'])}, and {percent(at['observed_beyond'])} did."
+    ]
 
 
 def _most_telling(comparisons: Sequence[Comparison]) -> Comparison:
@@ -69,7 +80,7 @@ def _table(comparisons: Sequence[Comparison]) -> Table:
             "Time (min)": rows["projected_seconds"] / 60,
             "Projected to take longer": rows["projected_beyond"],
             "Took longer": rows["observed_beyond"],
-            "Observed time for the projected share (min)": rows["observed_seconds"] / 60,
+            "Observed time for that projected share (min)": rows["observed_seconds"] / 60,
         }
     )
     return Table(

@@ -2,13 +2,15 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from ata_speed.analysis.takers import Takers, main_group
 from ata_speed.analysis.time_limit import TimeLimits
 from ata_speed.report.charts import bundles
-from ata_speed.report.document import Block, Bullets, Callout, Document, KeyFigure, Section, Table
+from ata_speed.report.document import Block, Bullets, Document, KeyFigure, Section, Table, Tone
 from ata_speed.report.time_charts import TimeCurves
+from ata_speed.report.time_section import costliest_table
 from ata_speed.report.wording import count, listing, minutes, number, percent
 
 # Each column's heading and format. Seconds are shown as minutes.
@@ -26,13 +28,6 @@ _COLUMNS = {
     "limit_multiplier": ("Multiplier now", ".2f"),
     "max_out_of_time": ("Most allowed", ".2%"),
     "equal_risk_multiplier": ("Multiplier for equal risk", ".2f"),
-    "item": ("Item", ""),
-    "mean_seconds": ("Mean (min)", ".2f"),
-    "sd_seconds": ("SD (min)", ".2f"),
-    "share_of_form": ("Share of form's time", ".1%"),
-    "share_of_variance": ("Share of its variance", ".1%"),
-    "forms": ("Forms", ""),
-    "scored": ("Scored", ""),
 }
 _FORMATS = dict(_COLUMNS.values())
 
@@ -44,11 +39,10 @@ _METHOD = (
 
 
 def time_limit_document(limits: TimeLimits) -> Document:
-    costliest = _shown(limits.time.costliest)
-    caption = "Times are those of a test taker of speed 0."
     return Document(
         "Time limit",
         _headline(limits),
+        Tone.WARNING if _over_maximum(limits) else Tone.NEUTRAL,
         lead=_lead(limits),
         key_figures=_key_figures(limits),
         sections=[
@@ -56,10 +50,7 @@ def time_limit_document(limits: TimeLimits) -> Document:
             Section("By form", _form_tables(limits)),
             Section("By group", _group_blocks(limits)),
             Section("Other limits", [_curve_summary(limits)]),
-            Section(
-                "Items that cost the most time",
-                [Table(costliest, "", caption, _FORMATS, sheet="item times", most_rows=10)],
-            ),
+            Section("Where the time goes", [costliest_table(limits.time)]),
             Section("Method and defaults", [_METHOD, Bullets(limits.notes)]),
         ],
         sheets=[_curve_sheet(limits)],
@@ -68,7 +59,7 @@ def time_limit_document(limits: TimeLimits) -> Document:
 
 def time_limit_summary(limits: TimeLimits) -> list[str | Table]:
     table = Table(_shown(limits.forms), formats=_FORMATS, most_rows=12)
-    return [table, "\n".join(_group_advice(limits) + _over_maximum(limits))]
+    return [table, "\n".join(_group_advice(limits))]
 
 
 def _headline(limits: TimeLimits) -> str:
@@ -94,15 +85,15 @@ def _lead(limits: TimeLimits) -> list[str]:
     if limits.proportion is not None:
         form = limits.needed_seconds.argmax()
         needed = minutes(limits.needed_seconds[form])
-        which = "The form" if len(time.names) == 1 else f"The longest form, {time.names[form]},"
+        which = "The form" if len(time.names) == 1 else f"Form {time.names[form]}, the longest,"
         lead.append(
             f"{which} needs {needed} for {percent(limits.proportion)} to run out of time; "
             "that is rounded up to whole minutes."
         )
     if extended := [group for group in limits.takers if group.limit_multiplier != 1]:
-        given = [f"{group.limit_multiplier:g} for {group.name}" for group in extended]
+        given = [f"{group.limit_multiplier:g} for “{group.name}”" for group in extended]
         lead.append(f"The limit is multiplied by {listing(given)}.")
-    return [" ".join([*lead, _population(limits)]), *limits.cautions]
+    return [" ".join([*lead, _population(limits)]), *limits.cautions, *_over_maximum(limits)]
 
 
 def _population(limits: TimeLimits) -> str:
@@ -126,9 +117,7 @@ def _key_figures(limits: TimeLimits) -> list[KeyFigure]:
     place = f"on form {tightest['form']}" if many else ""
     shared = many and limits.common_seconds is not None
     figures = [
-        KeyFigure(
-            "Time limit", limit, f"for all {len(limits.time.names):,} forms" if shared else place
-        ),
+        KeyFigure("Time limit", limit, "for every form" if shared else place),
         KeyFigure("Out of time", percent(risk), place and f"{place}, the tightest"),
         KeyFigure("Items not reached per person", f"{left:.2f}", each),
     ]
@@ -181,9 +170,8 @@ def _form_tables(limits: TimeLimits) -> list[Block]:
 
 
 def _group_blocks(limits: TimeLimits) -> list[Block]:
-    warnings: list[Block] = [Callout(text) for text in _over_maximum(limits)]
     if len(limits.takers) == 1:
-        return warnings
+        return []
     time, groups = limits.time, limits.groups
     curves = TimeCurves(
         {group.name: time.totals(group.speeds) for group in limits.takers},
@@ -192,7 +180,6 @@ def _group_blocks(limits: TimeLimits) -> list[Block]:
     # Rounded up, so that the printed multiplier suffices.
     shown = groups.assign(equal_risk_multiplier=groups["equal_risk_multiplier"].map(_rounded_up))
     return [
-        *warnings,
         Bullets(_group_advice(limits)),
         Table(
             _shown(shown.dropna(axis="columns", how="all")),
@@ -213,8 +200,9 @@ def _rounded_up(multiplier: float) -> float:
 def _group_advice(limits: TimeLimits) -> list[str]:
     main = main_group(limits.takers)
     return [
-        f"Group {row.group} runs no more risk than {main.name} with a limit multiplier of "
-        f"{_rounded_up(row.equal_risk_multiplier):.2f}; it now has {number(row.limit_multiplier)}."
+        f"Group “{row.group}” needs a limit multiplier of "
+        f"{_rounded_up(row.equal_risk_multiplier):.2f} to run no more risk than “{main.name}”; "
+        f"it now has {number(row.limit_multiplier)}."
         for row in limits.groups.itertuples()
         if row.equal_risk_multiplier > main.limit_multiplier * (1 + 1e-6)
     ]
@@ -222,8 +210,8 @@ def _group_advice(limits: TimeLimits) -> list[str]:
 
 def _over_maximum(limits: TimeLimits) -> list[str]:
     return [
-        f"In group {row.group}, up to {percent(row.out_of_time)} run out of time; the spec allows "
-        f"{percent(row.max_out_of_time)}."
+        f"In group “{row.group}”, up to {percent(row.out_of_time)} run out of time; "
+        f"the spec allows {percent(row.max_out_of_time)}."
         for row in limits.groups.itertuples()
         if row.out_of_time > row.max_out_of_time
     ]
@@ -231,7 +219,10 @@ def _over_maximum(limits: TimeLimits) -> list[str]:
 
 def _curve_summary(limits: TimeLimits) -> Table:
     curve = limits.curve[limits.curve.min(axis="columns") < 0.55]
-    curve = curve.iloc[:: max(1, len(curve) // 10)]
+    steps = 60 * np.array([1, 2, 5, 10, 15, 30, 60])
+    step = next((step for step in steps if (curve.index % step == 0).sum() <= 12), steps[-1])
+    if (round_limits := curve.index % step == 0).sum() > 3:
+        curve = curve[round_limits]
     frame = pd.DataFrame({"Limit (min)": curve.index / 60})
     if curve.shape[1] == 1:
         frame["Out of time"] = curve.iloc[:, 0].to_numpy()
@@ -239,7 +230,9 @@ def _curve_summary(limits: TimeLimits) -> Table:
         frame["Out of time, lowest form"] = curve.min(axis="columns").to_numpy()
         frame["Out of time, highest form"] = curve.max(axis="columns").to_numpy()
     caption = "The workbook's curve sheet has more limits, for every form."
-    return Table(frame, caption=caption, formats=dict.fromkeys(frame.columns[1:], ".2%"))
+    return Table(
+        frame, caption=caption, formats=dict.fromkeys(frame.columns[1:], ".2%"), most_rows=20
+    )
 
 
 def _curve_sheet(limits: TimeLimits) -> Table:
