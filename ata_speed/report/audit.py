@@ -26,16 +26,17 @@ def audit_document(audit: Audit) -> Document:
     lead, tone = _lead(verdict), Tone.GOOD if verdict.passed else Tone.BAD
     if risk := risk_sentence(profiles):
         lead.append(risk)
-    observed = []
+    headline, observed = _headline(verdict), []
     if audit.observed:
         agreement = observed_verdict(audit.observed)
         lead.append(agreement.text)
         observed.append(observed_section(audit.observed))
         if tone is Tone.GOOD and agreement.tone is Tone.WARNING:
             tone = Tone.WARNING
+            headline = f"{headline[:-1]}, but the projected times do not fit the log."
     return Document(
         "Audit of forms",
-        _headline(verdict),
+        headline,
         tone,
         lead,
         [*verdict_figures(verdict), *time_figures(profiles)],

@@ -6,8 +6,8 @@ import pandas as pd
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report.document import Table
 
-# Past this, a sheet gets a column per form: the same facts in a tenth of the cells and time.
-MOST_LONG_CELLS = 40_000
+# Past this, a sheet gets a column per form: the same facts in a fraction of the cells and time.
+MOST_FORMS_IN_ROWS = 50
 MOST_COLUMNS = 16_000  # Excel has 16,384
 
 
@@ -42,8 +42,7 @@ def form_sheets(verdict: Verdict) -> list[Table]:
 
 def _item_sheets(verdict: Verdict) -> list[Table]:
     bank, listed = verdict.spec.bank, form_list(verdict)
-    cells = len(listed) * (bank.attributes.shape[1] + 2)
-    if cells <= MOST_LONG_CELLS or verdict.uses.max() <= 1 or len(verdict.forms) > MOST_COLUMNS:
+    if verdict.uses.max() <= 1 or not MOST_FORMS_IN_ROWS < len(verdict.forms) <= MOST_COLUMNS:
         return [Table(with_attributes(verdict), sheet="forms")]
     wide = listed.pivot(index="position", columns="form", values="item")[listed["form"].unique()]
     used = np.flatnonzero(verdict.uses)
@@ -68,7 +67,7 @@ def _check_sheet(checks: pd.DataFrame, name: str) -> Table:
         if checks["weight"].isna().all():
             checks = checks.drop(columns=["weight", "shortfall"])
     forms, form_names = pd.factorize(checks["form"])
-    if checks.size <= MOST_LONG_CELLS or not 10 < len(form_names) <= MOST_COLUMNS:
+    if not MOST_FORMS_IN_ROWS < len(form_names) <= MOST_COLUMNS:
         return Table(checks, failed=failed, sheet=name)
 
     per_form = ["form", "achieved", "met", "shortfall", "deviation"]

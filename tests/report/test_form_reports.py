@@ -142,7 +142,7 @@ def test_an_audit_shows_what_the_bank_allows_and_says_why_not_the_rest(bank, fig
 
 
 def test_many_forms_get_a_column_each_with_failures_marked(monkeypatch):
-    monkeypatch.setattr(form_sheets, "MOST_LONG_CELLS", 10)
+    monkeypatch.setattr(form_sheets, "MOST_FORMS_IN_ROWS", 10)
     pairs = [(first, second) for first in range(6) for second in range(first)]
     forms = pd.DataFrame({f"F{n}": [IDS[item] for item in pair] for n, pair in enumerate(pairs)})
     result = ata_speed.audit(sheets(forms=15, max_item_use=5), forms=forms)
