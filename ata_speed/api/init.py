@@ -1,0 +1,146 @@
+"""A spec workbook to start from."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ata_speed.api.result import Folder, Result, input_files
+from ata_speed.errors import InputError, Mistakes
+from ata_speed.report.document import Document
+from ata_speed.report.written_spec import note_lines, written_spec_document
+from ata_speed.spec.bank import BANK_HEADERS, read_bank
+from ata_speed.spec.settings import read_settings
+from ata_speed.spec.template import Draft, draft_spec, example_draft
+from ata_speed.spec.template_sheets import Sheets, completed, sheet_of
+from ata_speed.spec.template_workbook import refuse_existing, write_workbook
+from ata_speed.tables.reader import Source, Table, read_table
+
+_SLACKS = (1.0, 2.0, 4.0)
+_TRIAL_SECONDS = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class InitResult(Result):
+    command = "init"
+
+    path: Path
+    sheets: Sheets
+    notes: tuple[str, ...]
+    assembles: bool  # whether a trial run met every rule and target
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.assembles else 1
+
+    def _details(self) -> Mapping[str, Any]:
+        return {"spec": str(self.path), "assembles": self.assembles, "notes": self.notes}
+
+    def _document(self) -> Document:
+        return written_spec_document("New spec", self.path, self.sheets, self.notes, self.assembles)
+
+    def _summary(self) -> list[str]:
+        return [note_lines(self.notes)]
+
+
+def init(
+    spec: Folder,
+    bank: Source | None = None,
+    *,
+    forms: int | None = None,
+    length: int | None = None,
+    scaling_constant: float | None = None,
+    time_unit: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    out: Folder | None = None,
+) -> InitResult:
+    """Write a new spec workbook that assembles as it stands. No file is ever overwritten.
+
+    Parameters
+    ----------
+    spec
+        The workbook to write.
+    bank
+        The blueprint and targets mirror it. Without one, the spec is a simulated example.
+    scaling_constant
+        D of the bank's calibration. Without it, a bank with slopes is matched on a and b.
+    columns
+        For the columns sheet: each name, such as "item", with its header in the bank.
+    out
+        A folder for a report on the spec.
+    """
+    path, inputs = Path(spec).expanduser(), input_files(bank)
+    refuse_existing(path)
+    names = ("forms", "length", "scaling constant", "time unit")
+    options = zip(names, (forms, length, scaling_constant, time_unit), strict=True)
+    given: dict[str, Any] = {name: value for name, value in options if value is not None}
+    mistakes = Mistakes()
+    settings = read_settings(None, given, mistakes)
+    mistakes.raise_any()
+    with InitResult.saving(out, inputs) as save:
+        if bank is None:
+            if scaling_constant or time_unit or columns:
+                raise InputError("those options describe a bank. Name its file with --bank.")
+            draft = example_draft(forms, length)
+            assembles = _assembles(draft.sheets, None)
+        else:
+            table = read_table(bank, name="bank", expect=BANK_HEADERS)
+            if table.path:
+                given["bank"] = _as_seen_from(path, table)
+            draft, assembles = _tried_draft(table, given, settings.time_unit, columns or {})
+        sheets = completed(draft.sheets)
+        write_workbook(sheets, path, draft.bank_columns)
+        return save(InitResult(path, sheets, draft.notes, assembles, inputs=inputs))
+
+
+def _tried_draft(
+    table: Table, given: dict[str, Any], time_unit: float | None, columns: Mapping[str, str]
+) -> tuple[Draft, bool]:
+    """The tightest draft that a short run assembles, or else the first."""
+    renamings = sheet_of("columns", ({"name": new, "from": old} for new, old in columns.items()))
+    extras = {"columns": renamings} | ({} if table.path else {"bank": _as_typed(table)})
+    try:
+        bank = read_bank(
+            table,
+            scaling_constant=given.get("scaling constant", 1.0),
+            time_unit=time_unit,
+            columns=read_table(renamings, name="columns"),
+        )
+    except InputError as error:
+        if "columns sheet" not in str(error):
+            raise
+        hint = "To have init write a row of the columns sheet, add --column NAME=HEADER."
+        raise InputError(*error.messages, hint) from None
+    has_slopes = "a" in bank.attributes and bank.attributes["a"].notna().any()
+    scale_known = "scaling constant" in given or not has_slopes
+    drafts = []
+    for slack in _SLACKS:
+        draft = draft_spec(bank, given, scale_known=scale_known, slack=slack)
+        draft = replace(draft, sheets=draft.sheets | extras, notes=(*bank.notes, *draft.notes))
+        if _assembles(draft.sheets, table):
+            return draft, True
+        drafts.append(draft)
+    return drafts[0], False
+
+
+def _assembles(sheets: Sheets, bank: Table | None) -> bool:
+    from ata_speed.api.assemble import assemble
+
+    return assemble(sheets, bank=bank, seconds=_TRIAL_SECONDS).exit_status == 0
+
+
+def _as_seen_from(spec: Path, bank: Table) -> str:
+    """The bank's place relative to the spec, so that the two can be moved together."""
+    assert bank.path is not None
+    place, folder = bank.path.resolve(), spec.resolve().parent
+    if place.parts[:2] == folder.parts[:2]:
+        place = Path(os.path.relpath(place, folder))
+    return place.as_posix() + (bank.at.sheet and f"#{bank.at.sheet}")
+
+
+def _as_typed(table: Table) -> pd.DataFrame:
+    """A DataFrame has no file to name, so it becomes a sheet. As text, nothing is rounded."""
+    return pd.DataFrame({header: table.text(name) for name, header in table.headers.items()})

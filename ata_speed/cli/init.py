@@ -1,0 +1,47 @@
+"""ata-speed init"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ata_speed.cli.common import Json, run
+from ata_speed.errors import InputError
+
+
+def command(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.xlsx", help="The workbook to write.")],
+    bank: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your bank. Without it: a simulated example."),
+    ] = None,
+    forms: Annotated[int | None, typer.Option(metavar="N", help="How many forms.")] = None,
+    length: Annotated[int | None, typer.Option(metavar="N", help="Items on each form.")] = None,
+    scaling_constant: Annotated[
+        float | None,
+        typer.Option(metavar="D", help="1 or 1.7, as calibrated. Needed to match information."),
+    ] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="Of the bank's times [default: seconds].")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=HEADER", help="Read a header as item, a, set... Repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Folder for a report on the new spec.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write a spec workbook to start from, drafted from your bank."""
+    from ata_speed.api.init import init
+
+    columns = {}
+    for pair in column or ():
+        name, _, header = pair.partition("=")
+        if not name or not header or name in columns:
+            raise InputError(f"cannot use --column {pair}. Give each name once, as in item=QID.")
+        columns[name] = header
+    job = partial(init, spec, bank, forms=forms, length=length, columns=columns, out=out)
+    run("init", lambda *_: job(scaling_constant=scaling_constant, time_unit=time_unit), out, json)

@@ -1,0 +1,1 @@
+"""Turn the input files of the R package TestDesign into a spec."""
