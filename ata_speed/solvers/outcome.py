@@ -24,3 +24,8 @@ class Outcome:
     cost_bound: float | None = None
     uses: Floats | None = None  # from the pooled model: how many forms hold each item
     failure: str = ""  # why the solver gave no answer, if it broke down
+
+
+def ranking(deviation: float, loss: float, shortfall: float) -> tuple[float, ...]:
+    """Sorts valid forms, best first: by match, objective, preferences, and then closeness."""
+    return round(max(deviation, 1.0), 6), round(loss, 9), round(shortfall, 6), deviation

@@ -1,0 +1,167 @@
+"""One assembly run: from a spec to verified, ordered forms, or to the reason there are none."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import numpy as np
+
+from ata_speed.assembly.conflicts import explain_conflict
+from ata_speed.assembly.incumbent import Incumbent
+from ata_speed.assembly.misses import explain_miss
+from ata_speed.assembly.options import CLOSE_ENOUGH, Options
+from ata_speed.assembly.ordering import displaced, order_forms
+from ata_speed.assembly.result import Assembly, Status
+from ata_speed.models.arrays import Forms
+from ata_speed.problem.build import build_problem
+from ata_speed.problem.model import Problem
+from ata_speed.problem.verdict import judge
+from ata_speed.solvers.arithmetic import unreachable_source
+from ata_speed.solvers.deadline import Deadline
+from ata_speed.solvers.milp import solve_milp
+from ata_speed.solvers.outcome import Outcome, Proof
+from ata_speed.solvers.relaxing import with_rows
+from ata_speed.spec.model import Spec
+
+Method = Callable[[Problem, Incumbent, Deadline, Options, Forms | None], None]
+
+MOST_LINEARIZATIONS = 8
+SECONDS_TO_EXPLAIN = 3.0
+
+
+def assemble_spec(spec: Spec, options: Options) -> Assembly:
+    method = _load_method(options.method)
+    started, deadline = time.perf_counter(), Deadline(options.seconds)
+    incumbent = Incumbent(spec)
+    with _ending_on_interrupt(deadline) as interrupted:
+        problem = build_problem(spec)
+        if unreachable_source(problem) is not None:
+            incumbent.learn(Outcome(proof=Proof.INFEASIBLE))
+        elif problem.approximate.any():
+            _solve_with_risks(method, problem, incumbent, deadline, options)
+        else:
+            method(problem, incumbent, deadline, options, None)
+
+    forms = verdict = None
+    conflict: tuple[str, ...] = ()
+    explanation: tuple[str, ...] = ()
+    explaining = Deadline(0 if interrupted.is_set() else SECONDS_TO_EXPLAIN)
+    if incumbent.infeasible:
+        explaining = Deadline(max(deadline.remaining, SECONDS_TO_EXPLAIN))
+        options.progress("The spec cannot be met; looking for the rows that conflict")
+        found = explain_conflict(spec, problem, explaining, options.solver)
+        conflict, explanation = tuple(found.names), (*found.explanation, *found.remedies)
+    elif incumbent.verdict:
+        forms = order_forms(spec, incumbent.verdict.forms, np.random.default_rng(options.seed))
+        verdict = judge(spec, forms)
+        bound = None if incumbent.optimizes else incumbent.bound
+        explanation = (
+            *explain_miss(verdict, bound, problem, explaining),
+            *_displacement(spec, forms),
+        )
+    if incumbent.failure:
+        explanation += (incumbent.failure,)
+    return Assembly(
+        spec=spec,
+        forms=forms,
+        verdict=verdict,
+        status=_status(incumbent),
+        bound=incumbent.bound,
+        solve_seconds=time.perf_counter() - started,
+        seed=options.seed,
+        method=options.method,
+        interrupted=interrupted.is_set(),
+        conflict=conflict,
+        explanation=explanation,
+    )
+
+
+def _load_method(name: str) -> Method:
+    if name == "milp":
+        return _solve_whole
+    from ata_speed.assembly.fast_path import solve_fast  # loads the compiled search
+
+    return solve_fast
+
+
+def _solve_whole(
+    problem: Problem,
+    incumbent: Incumbent,
+    deadline: Deadline,
+    options: Options,
+    start: Forms | None,
+) -> None:
+    options.progress("Solving the 0-1 model")
+    best, solver = options.best, options.solver
+    incumbent.learn(
+        solve_milp(problem, deadline, solver=solver, seed=options.seed, best=best, start=start)
+    )
+
+
+def _solve_with_risks(
+    method: Method, problem: Problem, incumbent: Incumbent, deadline: Deadline, options: Options
+) -> None:
+    """Rows only approximate a risk, best near given forms; so solve, redraw them, and repeat."""
+    spec, near = incumbent.spec, None
+    for attempt in count(1):
+        last = attempt == MOST_LINEARIZATIONS
+        share = 1.0 if last else 0.25 if attempt == 1 else 0.5
+        before, tried = incumbent.value, incumbent.latest
+        method(problem, incumbent, deadline.within(share * deadline.remaining), options, near)
+        if incumbent.latest is tried and near is None and not incumbent.infeasible:
+            # Nothing fits the first guess, so any forms will do to redraw the rows at.
+            guide = Incumbent(spec)
+            exact = with_rows(problem, ~problem.approximate)
+            method(exact, guide, deadline.within(0.2 * deadline.remaining), options, None)
+            incumbent.offer(guide.latest)
+        refining = options.best or incumbent.optimizes
+        steady = attempt > 1 and before - incumbent.value <= CLOSE_ENOUGH * abs(incumbent.value)
+        if incumbent.infeasible or last or deadline.expired or incumbent.latest is None:
+            return
+        if incumbent.passed and (not refining or (steady and not options.best)):
+            return
+        near = incumbent.latest
+        problem = build_problem(spec, near)
+
+
+@contextmanager
+def _ending_on_interrupt(deadline: Deadline) -> Iterator[threading.Event]:
+    """Make the first Ctrl-C end the run with what it has. A second one stops it outright."""
+    interrupted = threading.Event()
+    ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not ours or threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def end_early(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupted.set()
+        deadline.expire()
+
+    signal.signal(signal.SIGINT, end_early)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _status(incumbent: Incumbent) -> Status:
+    if incumbent.infeasible:
+        return Status.INFEASIBLE
+    if incumbent.verdict is None:
+        return Status.UNKNOWN
+    if not incumbent.passed:
+        return Status.MISSED
+    if not incumbent.optimizes:
+        return Status.MATCHED
+    return Status.OPTIMAL if incumbent.optimal else Status.FEASIBLE
+
+
+def _displacement(spec: Spec, forms: Forms) -> tuple[str, ...]:
+    moved = [spec.bank.ids[kept.item] for kept in displaced(spec, forms)]
+    if not moved:
+        return ()
+    return (f"Kept items moved to make room for a set: {', '.join(moved)}.",)

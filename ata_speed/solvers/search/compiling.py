@@ -1,0 +1,56 @@
+"""How the search's functions are compiled: on import, for their annotated types, once."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from ata_speed.models.arrays import Ints
+from ata_speed.solvers.search.state import Panel, Sieve, State, blank_state, new_panel, new_sieve
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_NUMBA_TYPE = {
+    int: numba.int64,
+    float: numba.float64,
+    bool: numba.boolean,
+    State: numba.typeof(blank_state()),
+    Panel: numba.typeof(new_panel(np.zeros(0), np.zeros(0), 0, 0, 0)),
+    Sieve: numba.typeof(new_sieve()),
+    Ints: numba.int64[::1],
+    "Tune": numba.float64[::1],
+}
+
+
+def _compile(function: Function, callable_from_python: bool) -> Function:
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(_NUMBA_TYPE[parameter.annotation] for parameter in parameters)
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        # Bounds are often infinite, so the "no infinities" flag must stay off.
+        "fastmath": {"nnan", "nsz", "arcp", "contract", "reassoc"},
+        # Nothing here allocates, and counting references would cost more than the search.
+        "_nrt": False,
+        "no_cpython_wrapper": not callable_from_python,
+        "no_cfunc_wrapper": True,
+    }
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the user's cache folder can be written
+        compiled = numba.njit(**options)(function)
+    compiled.compile(signature)
+    compiled.disable_compile()
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other compiled functions may call."""
+    return _compile(function, callable_from_python=False)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return _compile(function, callable_from_python=True)
