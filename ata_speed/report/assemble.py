@@ -8,6 +8,7 @@ from ata_speed.report.document import Bullets, Document, KeyFigure, Section, Tab
 from ata_speed.report.form_sheets import form_sheets
 from ata_speed.report.overlap_section import overlap_section
 from ata_speed.report.score_section import score_section
+from ata_speed.report.terminal import bullet_lines
 from ata_speed.report.time_section import risk_sentence, time_figures, time_section
 from ata_speed.report.verdict_sections import (
     blueprint_section,
@@ -38,6 +39,7 @@ def assemble_document(assembly: Assembly, profiles: Profiles | None) -> Document
         [*figures, *time_figures(profiles)],
         [
             findings_section(verdict),
+            _explanation(assembly),
             time_section(profiles),
             score_section(profiles, verdict.target_table),
             targets_section(verdict),
@@ -55,9 +57,11 @@ def assemble_summary(assembly: Assembly, profiles: Profiles | None) -> list[str 
     ending = (
         f"Status: {assembly.status}, after {assembly.solve_seconds:.2f} s (seed {assembly.seed})."
     )
+    reasons = bullet_lines(assembly.explanation)
     if assembly.verdict is None or profiles is None:
-        return ["\n".join(f"- {sentence}" for sentence in assembly.explanation), ending]
-    return [forms.overview_table(assembly.verdict, profiles, forms.MOST_FORMS_IN_TERMINAL), ending]
+        return [reasons, ending]
+    overview = forms.overview_table(assembly.verdict, profiles, forms.MOST_FORMS_IN_TERMINAL)
+    return [reasons, overview, ending]
 
 
 def _headline(verdict: Verdict) -> str:
@@ -75,20 +79,9 @@ def _lead(assembly: Assembly, verdict: Verdict) -> list[str]:
     if assembly.interrupted:
         lead.append("The run was interrupted. These are the best valid forms it had found.")
     lead += forms.shortcomings(verdict)
-    if not verdict.matched:
-        if verdict.objective is None and assembly.bound is not None and assembly.bound > 1:
-            lead.append(
-                f"No forms can match: the deviation is proven to be at least "
-                f"{number(assembly.bound)}. Widen a tolerance, change a goal or add items."
-            )
-        elif not assembly.interrupted:
-            lead.append(
-                "These are the best forms found. More time (--seconds), a wider tolerance or "
-                "more items may give a match."
-            )
     if verdict.objective is not None:
         lead.append(_optimized(assembly, verdict, verdict.objective))
-    return [*lead, *assembly.explanation]
+    return lead
 
 
 def _maximizes(verdict: Verdict) -> bool:
@@ -113,7 +106,7 @@ def _without_forms(assembly: Assembly) -> Document:
         lead = "This is proven, so more time will not help. Relax a rule or add items."
         if assembly.conflict:
             lead = (
-                f"These cannot all hold: {listing(assembly.conflict, 8)}. Relax one or add items."
+                f"These cannot all hold: {listing(assembly.conflict, 12)}. Relax one or add items."
             )
     elif assembly.interrupted:
         headline, tone = "The run was interrupted before any valid forms were found.", Tone.WARNING
@@ -121,9 +114,11 @@ def _without_forms(assembly: Assembly) -> Document:
     else:
         headline, tone = "No valid forms were found in the time allowed.", Tone.WARNING
         lead = "They may still exist. Allow more time with --seconds, or relax the tightest rules."
-    sections = [
-        Section(title, [Bullets(items)] if items else [])
-        for title, items in (("Why", assembly.explanation), ("Rules involved", assembly.conflict))
-    ]
-    sections.append(forms.notes_section(assembly.spec.notes))
+    sections = [_explanation(assembly), forms.notes_section(assembly.spec.notes)]
     return Document(TITLE, headline, tone, [lead], sections=sections)
+
+
+def _explanation(assembly: Assembly) -> Section:
+    passed = assembly.verdict and assembly.verdict.passed
+    title = "About this run" if passed else "Why, and what would help"
+    return Section(title, [Bullets(assembly.explanation)] if assembly.explanation else [])

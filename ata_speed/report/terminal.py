@@ -11,7 +11,7 @@ WIDTH = 100
 
 def render_summary(document: Document, extras: Sequence[str | Table]) -> str:
     """The headline and lead, then the given lines and tables."""
-    opening = "\n".join(textwrap.fill(text, WIDTH) for text in [document.headline, *document.lead])
+    opening = "\n".join(_wrapped(text) for text in [document.headline, *document.lead])
     blocks = [block if isinstance(block, str) else _aligned(block) for block in extras]
     return "\n\n".join(filter(None, [opening, *blocks]))
 
@@ -20,6 +20,17 @@ def key_figure_lines(document: Document) -> str:
     return "\n".join(
         f"{figure.label}: {figure.value}" + (figure.note and f" ({figure.note})")
         for figure in document.key_figures
+    )
+
+
+def bullet_lines(items: Sequence[str]) -> str:
+    return "\n".join(_wrapped(f"- {item}", indent="  ") for item in items)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    """A path, an id or an option stays in one piece, so that it can be copied."""
+    return textwrap.fill(
+        text, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
 
 

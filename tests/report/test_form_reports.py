@@ -97,11 +97,10 @@ def test_the_drawn_density_has_the_forms_mean_in_minutes():
     assert np.trapezoid(minutes * density, minutes) == pytest.approx(5, abs=0.1)
 
 
-@pytest.mark.parametrize(("bound", "advice"), [(None, "More time"), (2.0, "No forms can match")])
-def test_a_missed_target_is_named_and_marked(bound, advice):
-    result = assembled(sheets(tolerance="10%"), ([0, 1], [2, 3]), Status.MISSED, bound)
+def test_a_missed_target_is_named_and_marked():
+    result = assembled(sheets(tolerance="10%"), ([0, 1], [2, 3]), Status.MISSED)
     assert result.document.headline == "Both forms meet every rule, but not every target."
-    assert result.exit_status == 1 and advice in result.document.lead[1]
+    assert result.exit_status == 1 and "mean time on form 1: it is 4.00" in result.document.lead[0]
     first = page_table(result, "rule or target").iloc[0].tolist()
     assert first[:4] == ["mean time (min)", "1 and 2", "3 to 7", "4.5 to 5.5"]
 
