@@ -1,0 +1,124 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ata_speed.errors import InputError
+from ata_speed.spec.bank import read_bank
+from ata_speed.spec.conditions import Columns
+from tests.spec.small_specs import BANK, table
+
+COLUMNS = Columns(read_bank(table(BANK)))
+
+
+def matching(where, columns=COLUMNS):
+    return "".join(np.array(columns.bank.ids)[columns.matching(where)])
+
+
+@pytest.mark.parametrize(
+    ("where", "items"),
+    [
+        ('domain = "Algebra" and dok >= 2', "B"),
+        ("Domain == algebra", "AB"),
+        ("domain = “Number sense” OR domain = Geometry and dok ≥ 3", "CDE"),
+        ("(domain = Number sense or domain = Geometry) and dok = 3.0", "DE"),
+        ("word count ≤ 20", "AB"),
+        ("`Word_Count` between 20 and 40", "BCD"),
+        ("b < −0.5", "A"),
+        ("item in (A, 'F')", "AF"),
+        ("tags contains linear", "A"),
+        ("key is empty", "CE"),
+        ("key is not blank", "ABDF"),
+        # A blank fails a comparison and passes its `not`.
+        ("key ≠ A", "BF"),
+        ("not key = A", "BCEF"),
+        ("key not in (A)", "BCEF"),
+        ("dok < 2", "A"),
+        ("not dok >= 2", "AF"),
+    ],
+)
+def test_conditions(where, items):
+    assert matching(where) == items
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("domian = Algebra", "Did you mean 'domain'"),
+        ("domain in (Algebra, Geometri)", "Did you mean 'Geometry'"),
+        ("dok = 4", "Choose from '1', '2', '3'"),
+        ("item = a", "Did you mean A"),
+        ("tags contains graph", "Did you mean 'graphs'"),
+        ("domain > 2", "must hold numbers"),
+        ('key = ""', "key is empty"),
+        ("b > 0,5", "point in decimals"),
+        ("dok = 1 and", "ends too soon"),
+        ('bank["dok"].isin([2, 3])', "never run"),
+        ("not " * 51 + "dok = 1", "nested more than 50"),
+        ("(" * 100_001, "100,000 characters"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_refusals(where, message):
+    with pytest.raises(InputError, match=message):
+        matching(where)
+
+
+def test_codes_that_look_like_numbers_and_keywords_stay_apart():
+    bank = "item,standard,state,scored\nA,1.1,OR,\nB,1.10,IN,no\nC,1.2,NA,yes"
+    columns = Columns(read_bank(table(bank)))
+    assert matching("standard = 1.10", columns) == "B"
+    assert matching("state in (OR, NA) or state = IN", columns) == "ABC"
+    assert matching("scored = yes", columns) == "AC"
+
+
+TESTS = {"dok >= 2": "BCDE", "key = A": "AD", "b < 1": "ABCF", "tags is empty": "DEF"}
+TREES = st.recursive(
+    st.sampled_from([(text, set(items)) for text, items in TESTS.items()]),
+    lambda inner: st.one_of(
+        inner.map(lambda x: (f"not ({x[0]})", set("ABCDEF") - x[1])),
+        st.builds(lambda x, y: (f"({x[0]}) and ({y[0]})", x[1] & y[1]), inner, inner),
+        st.builds(lambda x, y: (f"{x[0]} or {y[0]}", x[1] | y[1]), inner, inner),
+    ),
+    max_leaves=8,
+)
+
+
+@given(TREES)
+def test_logic_agrees_with_sets(tree):
+    assert set(matching(tree[0])) == tree[1]
+
+
+WORDS = [
+    "dok",
+    "key",
+    "b",
+    "tags",
+    "and",
+    "or",
+    "not",
+    "in",
+    "is",
+    "empty",
+    "contains",
+    "between",
+    "(",
+    ")",
+    ",",
+    "=",
+    "<",
+    "≠",
+    '"',
+    "2",
+    "A",
+    "1e999",
+    "%",
+]
+
+
+@given(st.text() | st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join))
+def test_any_text_gives_items_or_a_clear_error(text):
+    with contextlib.suppress(InputError):
+        assert COLUMNS.matching(text).shape == (6,)
