@@ -16,6 +16,7 @@ _MODULE_OF = {
     "convert": "api.convert",
     "calibrate": "api.calibrate",
     "CalibrateResult": "api.calibrate",
+    "LogLayout": "analysis.logs.layout",
     "screen": "api.screen",
     "ScreenResult": "api.screen",
     "fairness": "api.fairness",
