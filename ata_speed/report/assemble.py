@@ -29,7 +29,7 @@ def assemble_document(assembly: Assembly, profiles: Profiles | None) -> Document
     figures = verdict_figures(verdict)
     if verdict.objective is not None:
         proof = "" if assembly.bound is None else f"proven bound: {number(assembly.bound)}"
-        label = "Least maximized value" if _maximizes(verdict) else "Largest minimized value"
+        label = "Maximized, worst form" if _maximizes(verdict) else "Minimized, worst form"
         figures.append(KeyFigure(label, number(verdict.objective), proof))
     return Document(
         TITLE,
@@ -41,7 +41,7 @@ def assemble_document(assembly: Assembly, profiles: Profiles | None) -> Document
             findings_section(verdict),
             _explanation(assembly),
             time_section(profiles),
-            score_section(profiles, verdict.target_table),
+            score_section(profiles, verdict),
             targets_section(verdict),
             forms.overview_section(verdict, profiles),
             blueprint_section(verdict),
@@ -91,8 +91,8 @@ def _maximizes(verdict: Verdict) -> bool:
 def _optimized(assembly: Assembly, verdict: Verdict, value: float) -> str:
     aims = (Aim.MAXIMIZE, Aim.MINIMIZE)
     names = [target.name for target in verdict.spec.targets if target.aim in aims]
-    side = "at least" if _maximizes(verdict) else "at most"
-    reached = f"Every form has {side} {number(value)} for {listing([*dict.fromkeys(names)])}"
+    worst = "smallest" if _maximizes(verdict) else "largest"
+    reached = f"The {worst} {listing([*dict.fromkeys(names)])} on any form is {number(value)}"
     if assembly.status is Status.OPTIMAL:
         return f"{reached}, which is proven to be the best possible."
     if assembly.bound is None:

@@ -44,7 +44,7 @@ def audit_document(audit: Audit) -> Document:
             findings_section(verdict),
             *observed,
             time_section(profiles, costliest=True),
-            score_section(profiles, verdict.target_table, errors=True),
+            score_section(profiles, verdict, errors=True),
             targets_section(verdict),
             forms.overview_section(verdict, profiles),
             blueprint_section(verdict),

@@ -127,7 +127,7 @@ def curves(
     many = len(points)
     lines: Sequence[Any] = list(points)
     alpha = float(np.clip(2 / np.sqrt(many), 0.12, 1))
-    width = width if many == 1 else 1.1
+    width = width if many == 1 else 1.4
     axes.add_collection(LineCollection(lines, colors=color, alpha=alpha, linewidths=width))
     axes.plot([], [], color=color, label=label(name))
     axes.autoscale_view()
@@ -135,8 +135,9 @@ def curves(
 
 def keyed_curves(axes: Axes, x: ArrayLike, ys_by_key: Mapping[str, ArrayLike]) -> None:
     """A colour per key. Matched forms coincide, so each line is thinner than the one beneath."""
-    widths = 1.5 + min(1.2, 3 / len(ys_by_key)) * np.arange(len(ys_by_key))[::-1]
-    for (key, ys), width, color in zip(ys_by_key.items(), widths, cycle(PALETTE)):
+    widths = 1.8 + min(1.2, 3 / len(ys_by_key)) * np.arange(len(ys_by_key))[::-1]
+    colors = PALETTE if len(ys_by_key) > 1 else ["#3b9bd6"]  # light enough to show dashes on
+    for (key, ys), width, color in zip(ys_by_key.items(), widths, cycle(colors)):
         curves(axes, x, ys, key, color, width)
 
 

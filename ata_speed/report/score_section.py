@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +12,10 @@ import pandas as pd
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.analysis.score_profiles import ScoreProfiles
 from ata_speed.models.arrays import Floats
+from ata_speed.problem.verdict import Verdict
 from ata_speed.report import charts
 from ata_speed.report.document import Block, Chart, Section, Table
-from ata_speed.report.wording import span, tenths
+from ata_speed.report.wording import count, span, tenths
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,9 +30,9 @@ _CURVES = {
 }
 
 
-def score_section(profiles: Profiles, targets: pd.DataFrame, errors: bool = False) -> Section:
-    """`targets` is a verdict's target table; `errors` adds standard errors, and the numbers."""
-    scores, bank = profiles.scores, profiles.bank
+def score_section(profiles: Profiles, verdict: Verdict, errors: bool = False) -> Section:
+    """`errors` adds the standard error of ability, and the curves in numbers."""
+    scores, bank, targets = profiles.scores, profiles.bank, verdict.target_table
     if scores is None:
         why = (
             "not every scored item has IRT parameters." if bank.responses else bank.why_no_responses
@@ -38,15 +40,16 @@ def score_section(profiles: Profiles, targets: pd.DataFrame, errors: bool = Fals
         return Section(TITLE, [f"Not shown: {why}"])
     # A target with a condition concerns part of a form, so it is not on the form's curve.
     goals = targets[(targets["where"] == "") & targets["goal"].notna()]
+    chart = partial(_chart, profiles, len(verdict.forms))
     blocks: list[Block] = [
         f"Among standard normal abilities the mean score is {span(scores.mean_score, tenths)} "
         f"out of {span(scores.top_score)}, and marginal reliability is "
         f"{span(scores.reliability, '{:.3f}'.format)}.",
-        _chart(profiles, "information", goals[goals["measure"] == "information"]),
-        _chart(profiles, "expected score", goals[goals["measure"] == "score"]),
+        chart("information", goals[goals["measure"] == "information"]),
+        chart("expected score", goals[goals["measure"] == "score"]),
     ]
     if errors:
-        blocks += [_chart(profiles, "standard error", goals[:0]), _table(profiles.names, scores)]
+        blocks += [chart("standard error", goals[:0]), _table(profiles.names, scores)]
     return Section(TITLE, blocks)
 
 
@@ -61,13 +64,17 @@ def _table(names: tuple[str, ...], scores: ScoreProfiles) -> Table:
     )
 
 
-def _chart(profiles: Profiles, name: str, goals: pd.DataFrame) -> Chart:
+def _chart(profiles: Profiles, plain: int, name: str, goals: pd.DataFrame) -> Chart:
+    """The first `plain` forms hold items of their own; the rest are made of them."""
     goals = goals[["at", "goal", "tolerance"]].drop_duplicates().sort_values("at")
     is_error = name == "standard error"
 
     def draw(axes: Axes) -> None:
         abilities, heights = ScoreProfiles.abilities, getattr(profiles.scores, _CURVES[name])
         bundles = charts.bundles(profiles.names, heights)
+        if len(bundles) == 1 and plain < len(heights):
+            made = f"{len(heights) - plain:,} made of them"
+            bundles = {count(plain, "form"): heights[:plain], made: heights[plain:]}
         charts.keyed_curves(axes, abilities, {key: _some(own) for key, own in bundles.items()})
         reference = None
         if profiles.reference and profiles.reference.scores:
@@ -82,6 +89,8 @@ def _chart(profiles: Profiles, name: str, goals: pd.DataFrame) -> Chart:
         charts.legend(axes)
 
     caption = "Rings mark the goals, in a green band of tolerance." if len(goals) else ""
+    if len(goals) and goals["tolerance"].max() < 0.03 * goals["goal"].max():
+        caption = "Rings mark the goals. The narrow tolerances are magnified under Targets."
     if len(profiles.names) > MOST_CURVES:
         caption += f" Drawn for {MOST_CURVES} forms, evenly from the lowest to the highest."
     height = 2.5 if is_error else 3.0

@@ -94,6 +94,10 @@ class TimeCurves:
             counts, edges = np.histogram(self.observed_seconds, np.linspace(grid[0], grid[-1], 41))
             per_minute = counts / len(self.observed_seconds) / np.diff(edges / 60)
             axes.stairs(per_minute, edges / 60, fill=True, color="#c9d1d9", label="Observed")
+        elif len(self._drawn) == 1:
+            (totals,) = self._drawn.values()
+            typical = 60 * totals[len(totals) // 2].density(grid)
+            axes.fill_between(grid / 60, typical, color=charts.SKY, alpha=0.14, linewidth=0)
         self._draw(axes, grid, lambda total: 60 * total.density(grid))
         axes.set_xlabel("Total time (minutes)")
         axes.set_ylabel("Test takers per minute")

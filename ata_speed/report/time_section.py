@@ -95,8 +95,9 @@ def _charts(time: TimeProfiles, reference: TimeProfiles | None) -> list[Chart]:
     one_person = curves(lambda each: each.totals(time.typical_speeds["average"]))
     density = one_person.density_chart("For test takers of average speed.")
     if not time.takers:
-        caption = "For test takers of average speed only; slower ones need longer."
-        return [density, one_person.risk_chart(caption)]
+        title = "Out of time at average speed only"
+        caption = "Slower test takers need longer, so do not set a limit from this."
+        return [density, one_person.risk_chart(caption, title=title)]
     caption = "For all test takers."
     if any(group.limit_multiplier != 1 for group in time.takers):
         caption = "For all test takers, each group with its multiple of the limit."
@@ -113,7 +114,7 @@ def _risk_tables(profiles: Profiles, time: TimeProfiles) -> list[Table]:
     else:
         frame["lowest"] = spread["lowest"].map(percent)
         frame["highest"] = spread["highest"].map(percent)
-        frame["on form"] = spread["highest_form"]
+        frame["on form"] = spread["highest_form"].where(spread["highest"] >= 0.0001, "")
         frame["spread (points)"] = 100 * spread["spread"]
     if "reference" in spread:
         frame["reference"] = spread["reference"].map(percent, na_action="ignore")

@@ -5,6 +5,7 @@ The page has one row per rule or target however many forms there are; the workbo
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ from ata_speed.problem.risk import risk_rule_name
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report import charts
 from ata_speed.report.document import Block, Chart, KeyFigure, Section, Table
-from ata_speed.report.wording import bounds, count, form_name, listing, number, percent, span
+from ata_speed.report.wording import bounds, cell, count, form_name, listing, number, percent, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +74,10 @@ def _detail(cases: list[Finding]) -> str:
 
 def verdict_figures(verdict: Verdict) -> list[KeyFigure]:
     lengths = [len(items) for items in verdict.forms]
-    figures = [KeyFigure("Forms", f"{len(lengths):,}", f"of {span(lengths)} items")]
+    note = f"of {span(lengths)} items"
+    if combined := len(verdict.items) - len(lengths):
+        note += f"; {combined:,} made of them"
+    figures = [KeyFigure("Forms", f"{len(lengths):,}", note)]
     broken = {finding.rule for finding in verdict.findings if not finding.is_target}
     if broken or verdict.spec.rules:
         note = "by at least one form" if broken else "on every form"
@@ -107,6 +111,7 @@ def targets_section(verdict: Verdict) -> Section:
         rows.append(
             {
                 "target": name + unit + (f", where {where}" if where not in name else ""),
+                "on form": _scope(own["form"], verdict),
                 "goal": number(goal / size) if is_matched else first["aim"],
                 "tolerance": f"± {number(first['tolerance'] / size)}" if is_matched else "",
                 "achieved": span(own["achieved"] / size),
@@ -115,7 +120,7 @@ def targets_section(verdict: Verdict) -> Section:
             }
         )
         failed.append(not own["met"].all())
-    blocks: list[Block] = [Table(pd.DataFrame(rows), failed=failed, most_rows=60)]
+    blocks: list[Block] = [Table(_telling(rows), failed=failed, most_rows=60)]
     if (matched := targets[targets["goal"].notna()]).size:
         blocks.insert(0, _deviation_chart(matched))
     return Section("Targets", blocks)
@@ -132,10 +137,9 @@ def blueprint_section(verdict: Verdict) -> Section:
         high=("achieved", "max"),
         met=("met", "sum"),
         forms=("met", "size"),
+        scope=("form", lambda forms: _scope(forms, verdict)),
     )
-    frame = pd.DataFrame([_rule_row(rule) for rule in summary.to_dict("records")])
-    if summary["weight"].isna().all():
-        frame = frame.drop(columns="preference weight")
+    frame = _telling([_rule_row(rule) for rule in summary.to_dict("records")])
     caption = "“In bank” is how many items, or sets, the rule's condition matches."
     if verdict.shortfall:
         caption += f" Preferences fall short by a weighted total of {number(verdict.shortfall)}."
@@ -149,15 +153,28 @@ def _rule_row(rule: dict) -> dict[str, object]:
     show = percent if rule["type"] == "max out of time" else number
     return {
         "rule": rule["rule"],
+        "type": rule["type"] if rule["type"] != rule["rule"] else "",
         "condition": rule["where"],
+        "on form": rule["scope"],
         "in bank": rule["matches"],
         "allowed": "all or none"
         if rule["type"] == "together"
         else bounds(rule["min"], rule["max"], show),
         "achieved": span([rule["low"], rule["high"]], show),
         "forms meeting it": f"{rule['met']:,} of {rule['forms']:,}",
-        "preference weight": rule["weight"],
+        "preference weight": cell(rule["weight"]),
     }
+
+
+def _scope(forms: pd.Series, verdict: Verdict) -> str:
+    """Blank for every form."""
+    return "" if len(forms) >= len(verdict.items) else listing(forms.unique().tolist(), 3)
+
+
+def _telling(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+    """The rows, without the columns that are blank throughout."""
+    frame = pd.DataFrame(rows)
+    return frame.loc[:, (frame != "").any()]
 
 
 def _tally(met: pd.Series) -> str:

@@ -87,7 +87,7 @@ def test_the_terminal_sets_each_forms_time_beside_the_references():
 
 def test_the_blueprint_shows_matches_bounds_and_achieved_values():
     blueprint = page_table(assembled(sheets()), "in bank").set_index("rule")
-    assert blueprint.loc["mix [<i>]"].tolist()[1:] == [3, "at most 1", "1", "2 of 2"]
+    assert blueprint.loc["mix [<i>]"].tolist()[2:] == [3, "at most 1", "1", "2 of 2"]
 
 
 def test_the_drawn_density_has_the_forms_mean_in_minutes():
