@@ -70,7 +70,8 @@ class Result(ABC):
         # Taken now: by the time a notebook saves the result, the files may have been edited.
         for path in filter(Path.is_file, map(Path, self.inputs)):
             with path.open("rb") as file:
-                self.input_hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            self.input_hashes[os.path.normpath(path)] = digest
 
     @abstractmethod
     def _details(self) -> Mapping[str, Any]:

@@ -104,9 +104,9 @@ def _without_forms(assembly: Assembly) -> Document:
     if assembly.status is Status.INFEASIBLE:
         headline, tone = "No forms can meet this spec.", Tone.BAD
         lead = "This is proven, so more time will not help. Relax a rule or add items."
-        if assembly.conflict:
+        if names := [f"'{name}'" for name in assembly.conflict]:
             lead = (
-                f"These cannot all hold: {listing(assembly.conflict, 12)}. Relax one or add items."
+                f"{'These cannot all' if names[1:] else 'This cannot'} hold: {listing(names, 12)}."
             )
     elif assembly.interrupted:
         headline, tone = "The run was interrupted before any valid forms were found.", Tone.WARNING

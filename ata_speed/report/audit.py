@@ -24,8 +24,6 @@ from ata_speed.report.wording import listing
 def audit_document(audit: Audit) -> Document:
     verdict, profiles = audit.verdict, audit.profiles
     lead, tone = _lead(verdict), Tone.GOOD if verdict.passed else Tone.BAD
-    if risk := risk_sentence(profiles):
-        lead.append(risk)
     headline, observed = _headline(verdict), []
     if audit.observed:
         agreement = observed_verdict(audit.observed)
@@ -34,6 +32,8 @@ def audit_document(audit: Audit) -> Document:
         if tone is Tone.GOOD and agreement.tone is Tone.WARNING:
             tone = Tone.WARNING
             headline = f"{headline[:-1]}, but the projected times do not fit the log."
+    if risk := risk_sentence(profiles):
+        lead.append(risk)
     return Document(
         "Audit of forms",
         headline,

@@ -24,7 +24,9 @@ def key_figure_lines(document: Document) -> str:
 
 
 def bullet_lines(items: Sequence[str]) -> str:
-    return "\n".join(_wrapped(f"- {item}", indent="  ") for item in items)
+    """An item that ends in a colon introduces the next, and gets no bullet."""
+    lines = (item if item.endswith(":") else f"- {item}" for item in items)
+    return "\n".join(_wrapped(line, indent="  ") for line in lines)
 
 
 def _wrapped(text: str, indent: str = "") -> str:

@@ -93,7 +93,9 @@ def _charts(time: TimeProfiles, reference: TimeProfiles | None) -> list[Chart]:
         )
 
     one_person = curves(lambda each: each.totals(time.typical_speeds["average"]))
-    density = one_person.density_chart("For test takers of average speed.")
+    density = one_person.density_chart(
+        "For test takers of average speed.", title="Total time at average speed"
+    )
     if not time.takers:
         title = "Out of time at average speed only"
         caption = "Slower test takers need longer, so do not set a limit from this."

@@ -5,7 +5,7 @@ The page has one row per rule or target however many forms there are; the workbo
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -51,14 +51,14 @@ def findings_table(verdict: Verdict) -> Table:
         rows.append(
             {
                 "rule or target": name + unit,
-                "on form": listing([*dict.fromkeys(case.form for case in own if case.form)], 3),
+                "on form": _scope([case.form for case in own if case.form], verdict, "all"),
                 "achieved": span([case.achieved / size for case in own]),
                 "allowed": bounds(*np.array(ends, float) / size),
                 "detail": _detail(own),
             }
         )
     caption = "The workbook's sheet “findings” lists every case, with its row in the spec."
-    return Table(pd.DataFrame(rows), caption=caption, failed=True)
+    return Table(_telling(rows), caption=caption, failed=True)
 
 
 def _detail(cases: list[Finding]) -> str:
@@ -111,7 +111,7 @@ def targets_section(verdict: Verdict) -> Section:
         rows.append(
             {
                 "target": name + unit + (f", where {where}" if where not in name else ""),
-                "on form": _scope(own["form"], verdict),
+                "on form": _scope(own["form"].tolist(), verdict),
                 "goal": number(goal / size) if is_matched else first["aim"],
                 "tolerance": f"± {number(first['tolerance'] / size)}" if is_matched else "",
                 "achieved": span(own["achieved"] / size),
@@ -137,7 +137,7 @@ def blueprint_section(verdict: Verdict) -> Section:
         high=("achieved", "max"),
         met=("met", "sum"),
         forms=("met", "size"),
-        scope=("form", lambda forms: _scope(forms, verdict)),
+        scope=("form", lambda forms: _scope(forms.tolist(), verdict)),
     )
     frame = _telling([_rule_row(rule) for rule in summary.to_dict("records")])
     caption = "“In bank” is how many items, or sets, the rule's condition matches."
@@ -166,9 +166,12 @@ def _rule_row(rule: dict) -> dict[str, object]:
     }
 
 
-def _scope(forms: pd.Series, verdict: Verdict) -> str:
-    """Blank for every form."""
-    return "" if len(forms) >= len(verdict.items) else listing(forms.unique().tolist(), 3)
+def _scope(forms: Iterable[str], verdict: Verdict, everyone: str = "") -> str:
+    """Form names that fit a table's cell."""
+    names = [*dict.fromkeys(forms)]
+    if len(names) == len(verdict.items):
+        return everyone if len(names) > 1 else ""
+    return listing(names, 4 if sum(map(len, names[:4])) <= 16 else 1)
 
 
 def _telling(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:

@@ -62,7 +62,9 @@ def listing(names: Sequence[str], most: int = 5) -> str:
     >>> listing(["A", "B", "C"]), listing(["A", "B", "C", "D"], most=2)
     ('A, B and C', 'A, B and 2 more')
     """
-    shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    shown = (
+        list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    )
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -102,7 +102,7 @@ def test_a_missed_target_is_named_and_marked():
     assert result.document.headline == "Both forms meet every rule, but not every target."
     assert result.exit_status == 1 and "mean time on form 1: it is 4.00" in result.document.lead[0]
     first = page_table(result, "rule or target").iloc[0].tolist()
-    assert first[:4] == ["mean time (min)", "1 and 2", "3 to 7", "4.5 to 5.5"]
+    assert first[:4] == ["mean time (min)", "all", "3 to 7", "4.5 to 5.5"]
 
 
 def test_an_interrupted_run_is_labelled():
@@ -115,7 +115,7 @@ def test_an_impossible_spec_leaves_no_forms_to_mistake_for_its_own(tmp_path):
     reasons = {"conflict": ("mix", "length"), "explanation": ("Too few topics.",)}
     result = assembled(sheets(), None, Status.INFEASIBLE, **reasons).save(tmp_path)
     assert (result.exit_status, result.deviation, len(result.forms)) == (1, None, 0)
-    assert "mix and length" in result.summary() and "Too few topics." in result.to_html()
+    assert "'mix' and 'length'" in result.summary() and "Too few topics." in result.to_html()
     assert [path.parent != tmp_path for path in tmp_path.rglob("forms.csv")] == [True]
 
 
