@@ -64,6 +64,12 @@ class Population:
             self.ability_sd**2 * (1 - self.correlation**2) + slope**2 * speed.variance,
         )
 
+    def predicted_log_time(self, times: ItemTimes, evidence: TimeEvidence) -> Normal:
+        """Ln seconds on items that are not part of the evidence (section 3.4)."""
+        speed = self.speed_given_times(evidence)
+        variance = times.log_variance + times.phi**2 * speed.variance
+        return Normal(times.beta - times.phi * speed.mean, variance)
+
     def speed_given_both(self, evidence: TimeEvidence, ability: Normal) -> tuple[Normal, Floats]:
         """Speed, and its covariance with ability, given times and scores.
 

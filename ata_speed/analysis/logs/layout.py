@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ EXPECTED = (*(spelling for spellings in SPELLINGS.values() for spelling in spell
 _PERHAPS_SCORES = ("response", "resp")
 # A wide log's `total_time` or `score_sum` is not an item.
 _NOT_ITEMS = {"total", "tot", "sum", "mean", "start", "end", "limit", "test", "exam", "raw", "unit"}
+PASSED_OVER = "To use that instead, give"
 _UNIT = re.compile(rf"(?:^|[ (\[])(?:in )?({'|'.join(SECONDS_PER)})[)\]]?$")
 
 
@@ -61,6 +62,9 @@ class LogLayout:
     missing_score: Collection[str] = ()
     repeats: str | None = None
 
+    def in_unit(self, time_unit: str | None) -> "LogLayout":
+        return replace(self, time_unit=time_unit or self.time_unit)
+
 
 def unit_in(header: str) -> str | None:
     """
@@ -91,7 +95,7 @@ def find_column(table: Table, role: str, asked: str | None, notes: list[str]) ->
         if others:
             notes.append(
                 f"{table.at}: the column '{table.headers[role]}' is read as the {role}, not "
-                f"{listed(others)}. To use that instead, give --{role} '{others[0]}'."
+                f"{listed(others)}. {PASSED_OVER} --{role} '{others[0]}'."
             )
         return role
     if len(found) > 1:

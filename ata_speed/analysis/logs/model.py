@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ata_speed.errors import Origin
+from ata_speed.errors import InputError, Origin
 from ata_speed.models.arrays import Flags, Floats, Ints
+
+MOST_GROUPS = 100
+NOT_STATED = "not stated"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,21 @@ class Log:
     def total_seconds(self) -> Floats:
         """Each person's total time; NaN if any of their times is missing."""
         return self.per_person(np.exp(self.log_seconds))
+
+    def groups(self, attribute: str) -> dict[str, Flags]:
+        """The people with each value of an attribute, largest group first."""
+        values = self.attributes[attribute].replace("", NOT_STATED)
+        if len(names := values.value_counts().index) > MOST_GROUPS:
+            raise InputError(
+                f"'{attribute}' has {len(names):,} values; the limit for groups is {MOST_GROUPS}. "
+                "Merge values, or choose another column.",
+                at=self.origin,
+            )
+        # "all" is what reports call everyone together.
+        return {
+            f"{attribute} {name}" if name.lower() == "all" else name: (values == name).to_numpy()
+            for name in names
+        }
 
     def without_times(self, responses: Flags) -> "Log":
         assert self.seconds is not None

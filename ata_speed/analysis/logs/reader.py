@@ -150,7 +150,7 @@ def _wide(table: Table, taken: set[str], layout: LogLayout, notes: list[str]) ->
             "Give --time and --score patterns in which * stands for the same item ids.",
             at=table.at,
         )
-    values, mistakes = {}, Mistakes()
+    values, mistakes = dict[str, Floats](), Mistakes()
     for role, family, read, missing in (
         ("time", times, cells.read_times, layout.missing_time),
         ("score", scores, cells.read_scores, layout.missing_score),

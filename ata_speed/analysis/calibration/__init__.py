@@ -1,0 +1,1 @@
+"""Item and person parameters from a delivery log."""

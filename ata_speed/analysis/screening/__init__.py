@@ -1,0 +1,1 @@
+"""Hurrying, warm-up, preknowledge and collusion in a delivery log."""

@@ -1,0 +1,241 @@
+"""Residual time by position: do people warm up, and do they hurry at the end?
+
+If everyone has the same order and the items are calibrated on the same log, a change of pace that
+all share passes for a property of the items, and every mean residual is 0. Only differences
+between people or groups can then show, and their absence clears nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ata_speed.analysis.calibration.residuals import TimeResiduals
+from ata_speed.analysis.logs.model import Log
+from ata_speed.analysis.takers import EVERYONE
+from ata_speed.models.arrays import Flags, Floats, Ints
+
+WINDOWS = (0.05, 0.1, 0.2)  # parts of the test at either end
+MIDDLE = (0.2, 0.6)  # what they are compared with; hurrying can start well before the end
+FEWEST_ITEMS = 5
+FEWEST_PEOPLE = 10
+BEYOND_CHANCE = 3.5  # standard errors; leaves room for several windows and groups
+SMALLEST_CHANGE = 0.05  # in log seconds
+SMALLEST_UNEVENNESS = 0.15
+SMALLEST_VISIBLE_SHARE = 0.1
+HURRIED_BELOW = -2.5
+MOST_STOPPING_EARLY = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Pacing:
+    """Verdicts are None where the log cannot tell."""
+
+    positions: pd.DataFrame  # group, position, people, mean_residual, se, log_ratio, extra_seconds
+    changes: pd.DataFrame  # group, part (start, end), window, people, change, se, found
+    unevenness: float  # SD between people of the change at the end, beyond that in mid-test
+    uneven: bool
+    confounded: bool
+    hurrying: bool | None
+    warm_up: bool | None
+    stopping_early: float  # the share who stop before the end
+    cut_short: bool  # whether that is on a fixed form, and so cannot be by design
+
+    @property
+    def speeded(self) -> bool | None:
+        return self.cut_short or self.hurrying
+
+
+def assess_pacing(
+    log: Log, residuals: TimeResiduals, known: Flags, groups: dict[str, Flags]
+) -> Pacing:
+    """`known` marks the items with parameters from elsewhere; `groups` marks people."""
+    assert log.position is not None
+    groups = {EVERYONE: np.ones(log.shape[0], bool)} | groups
+    last = _last_position(log)
+    length, gaps = last[log.person], residuals.log_seconds
+    usable = log.timed & (length >= FEWEST_ITEMS)
+    progress = np.where(usable, log.position / length, np.nan)
+    middle = (progress > MIDDLE[0]) & (progress <= MIDDLE[1])
+    item_noise = _item_noise(log, gaps, middle & known[log.item])
+
+    rows = []
+    for part, rank in (("start", log.position), ("end", length + 1 - log.position)):
+        for window in WINDOWS:
+            chosen = usable & (rank <= np.maximum(window * length, 1))
+            for row in _changes(log, gaps, chosen, middle, known, item_noise, groups):
+                rows.append(row | {"part": part, "window": window})
+    changes = pd.DataFrame(rows)
+    sign = np.where(changes["part"] == "end", -1, 1)
+    strength = sign * changes["change"] / changes["se"]
+    changes["found"] = (strength > BEYOND_CHANCE) & (sign * changes["change"] > SMALLEST_CHANGE)
+    best = (strength.abs().fillna(0) + 1e6 * changes["found"]).groupby(
+        [changes["part"], changes["group"]], sort=False
+    )
+    changes = changes.loc[best.idxmax()].reset_index(drop=True)
+
+    def verdict(part: str) -> bool | None:
+        own = changes[changes["part"] == part]
+        return True if own["found"].any() else None if np.isnan(own["change"].iloc[0]) else False
+
+    unevenness, uneven = _unevenness(log, gaps, progress, middle)
+    # Where the mean change can be seen and is nil, those who speed up are matched by others.
+    uneven = uneven and verdict("end") is not False
+    stopping_early, cut_short = _stopping_early(log, last)
+    return Pacing(
+        pd.concat([_curve(log, residuals, *group) for group in groups.items()], ignore_index=True),
+        changes,
+        unevenness,
+        uneven,
+        confounded=bool(changes["relative"].any()),
+        hurrying=uneven or verdict("end"),
+        warm_up=verdict("start"),
+        stopping_early=stopping_early,
+        cut_short=cut_short,
+    )
+
+
+def hurried_responses(log: Log, standardized: Floats) -> Flags:
+    """Each person's responses from where, in the second half, they clearly sped up."""
+    assert log.position is not None
+    order = np.argsort(
+        log.person.astype(np.int64) << 32 | (2**31 - 1 - log.position), kind="stable"
+    )
+    order = order[log.timed[order]]
+    person, z = log.person[order], standardized[order]
+    starts = np.flatnonzero(np.diff(person, prepend=-1))
+    sizes = np.diff(starts, append=len(z))
+    run = np.repeat(np.arange(len(starts)), sizes)
+    z = z - (np.add.reduceat(z, starts) / sizes)[run]  # so that the running sum restarts at 0
+    count, length = np.arange(len(z)) - starts[run] + 1, sizes[run]
+    shift = z.cumsum() / np.sqrt(count * np.maximum(1 - count / length, 0.5))
+    shift[2 * count > length] = 0
+    sharpest = np.minimum.reduceat(shift, starts)[run]
+    tail = np.maximum.reduceat(count * ((shift == sharpest) & (shift < HURRIED_BELOW)), starts)
+    hurried = np.zeros(len(log.item), bool)
+    hurried[order] = count <= tail[run]
+    return hurried
+
+
+def _last_position(log: Log) -> Ints:
+    assert log.position is not None
+    return np.maximum.reduceat(log.position, np.flatnonzero(np.diff(log.person, prepend=-1)))
+
+
+def _stopping_early(log: Log, last: Ints) -> tuple[float, bool]:
+    """The share whose last item was followed by more for a tenth or more of those who met it."""
+    assert log.position is not None
+    if last.min() == last.max():
+        return 0.0, False
+    by_item = pd.DataFrame({"position": log.position, "last": last[log.person]}).groupby(log.item)
+    usual_position = by_item["position"].median().to_numpy()
+    full_length = by_item["last"].quantile(0.9, interpolation="lower").to_numpy()
+    final_item = log.item[log.position == last[log.person]]
+    early = last < full_length[final_item]
+    is_fixed = np.mean(log.position == usual_position[log.item]) > 0.95
+    # People run out of time at all sorts of places; a short form ends at one.
+    scattered = len(np.unique(last[early])) > 2
+    return float(early.mean()), bool(is_fixed and scattered and early.mean() > MOST_STOPPING_EARLY)
+
+
+def _person_means(log: Log, values: Floats, chosen: Flags) -> Floats:
+    person, people = log.person[chosen], log.shape[0]
+    count = np.bincount(person, minlength=people)
+    return np.bincount(person, values[chosen], people) / np.where(count > 0, count, np.nan)
+
+
+def _item_noise(log: Log, gaps: Floats, chosen: Flags) -> float:
+    """The variance of the bank's errors in beta, which no number of people averages out."""
+    count = log.per_item(chosen)
+    if np.count_nonzero(count) < 2:
+        return 0.0
+    means = log.per_item(np.where(chosen, gaps, 0))[count > 0] / count[count > 0]
+    return max(0.0, float(means.var(ddof=1) - gaps[chosen].var() * np.mean(1 / count[count > 0])))
+
+
+def _changes(
+    log: Log,
+    gaps: Floats,
+    chosen: Flags,
+    middle: Flags,
+    known: Flags,
+    item_noise: float,
+    groups: dict[str, Flags],
+) -> list[dict]:
+    """Per group, how much longer the chosen responses take than those in the middle."""
+    change = _person_means(log, gaps, chosen) - _person_means(log, gaps, middle)
+    measured = np.isfinite(change)
+    # Items calibrated on this log have absorbed part of any change; `visible` is what they leave.
+    inside, outside = log.per_item(chosen), log.per_item(middle)
+    weight = inside / max(inside.sum(), 1) - outside / max(outside.sum(), 1)
+    visible = 1 - weight @ np.where(known, 0, inside / np.maximum(log.per_item(log.timed), 1))
+    relative = bool(visible < SMALLEST_VISIBLE_SHARE)
+    rows = []
+    for name, members in groups.items():
+        own = change[members & measured]
+        size = se = np.nan
+        if len(own) >= FEWEST_PEOPLE and not (relative and name == EVERYONE):
+            overall, scale = change[measured].mean(), 1.0 if relative else 1 / visible
+            size = own.mean() - overall + (0 if relative else overall * scale)
+            variance = own.var(ddof=1) / len(own) + item_noise * (weight**2)[known].sum()
+            se = np.sqrt(variance + 1e-12) * scale
+        rows.append(
+            {"group": name, "people": len(own), "change": size, "se": se, "relative": relative}
+        )
+    return rows
+
+
+def _unevenness(log: Log, gaps: Floats, progress: Floats, middle: Flags) -> tuple[float, bool]:
+    """Whether some people change pace at the end far more than others.
+
+    A change measured on odd positions shares no noise with the same change measured on even ones,
+    so their covariance is the variance of the real change. Cutting off the outer 2% keeps a few
+    people who know the last items from passing for a hurried group.
+    """
+    assert log.position is not None
+    odd = log.position % 2 == 1
+
+    def products(chosen: Flags, reference: Flags) -> Floats:
+        halves = np.array(
+            [
+                _person_means(log, gaps, chosen & half) - _person_means(log, gaps, reference & half)
+                for half in (odd, ~odd)
+            ]
+        )
+        halves = halves[:, np.isfinite(halves).all(axis=0)]
+        if halves.shape[1] < FEWEST_PEOPLE:
+            return np.full(2, np.nan)
+        halves = np.clip(halves, *np.quantile(halves, [0.02, 0.98], axis=1, keepdims=True))
+        return (halves - halves.mean(axis=1, keepdims=True)).prod(axis=0)
+
+    later = progress > np.mean(MIDDLE)
+    end, control = (
+        products(progress > 1 - WINDOWS[-1], middle),
+        products(middle & later, middle & ~later),
+    )
+    excess = end.mean() - np.maximum(control.mean(), 0)
+    se = np.sqrt(end.var() / len(end) + control.var() / len(control))
+    found = excess > max(SMALLEST_UNEVENNESS**2, BEYOND_CHANCE * se)
+    return float(np.sqrt(np.maximum(excess, 0))), bool(found)
+
+
+def _curve(log: Log, residuals: TimeResiduals, name: str, members: Flags) -> pd.DataFrame:
+    assert log.position is not None and log.seconds is not None
+    chosen = log.timed & members[log.person]
+    place, position = pd.factorize(log.position[chosen], sort=True)
+    count, z = np.bincount(place), residuals.standardized[chosen]
+    mean, square, ratio, typical = (
+        np.bincount(place, values) / count
+        for values in (z, z * z, residuals.log_seconds[chosen], log.log_seconds[chosen])
+    )
+    return pd.DataFrame(
+        {
+            "position": position,
+            "mean_residual": mean,
+            "se": np.sqrt(np.maximum(square - mean**2, 0) / np.where(count > 1, count - 1, np.nan)),
+            "people": count,
+            "log_ratio": ratio,
+            "extra_seconds": np.exp(typical) * -np.expm1(-ratio),
+            "group": name,
+        }
+    )
