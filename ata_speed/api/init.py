@@ -119,7 +119,7 @@ def _tried_draft(
     drafts = []
     for slack in _SLACKS:
         draft = draft_spec(bank, given, scale_known=scale_known, slack=slack)
-        draft = replace(draft, sheets=draft.sheets | extras, notes=(*bank.notes, *draft.notes))
+        draft = replace(draft, sheets=draft.sheets | extras, notes=(*draft.notes, *bank.notes))
         if _assembles(draft.sheets, table):
             return draft, True
         drafts.append(draft)

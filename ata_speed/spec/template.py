@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from ata_speed.spec.sheets import split_list
 from ata_speed.spec.simulated import simulated_bank, simulated_spec
 from ata_speed.spec.template_sheets import Sheets, sheet_of
 from ata_speed.spec.wishes import DEFAULT_TOLERANCES, SUM_OF
+from ata_speed.tables.column import cell_text
 from ata_speed.tables.names import listed
 
 Cells = dict[str, object]
@@ -25,6 +26,7 @@ Cells = dict[str, object]
 _USUAL_LENGTH = 40
 _MOST_CATEGORIES = 12
 _MOST_RULES = 24
+_MOST_PAIRS = 1000
 _IDS_PER_RULE = 200
 _CONTENT_WORDS = re.compile(r"domain|content|strand|standard|subject|topic|skill|format|type|dok")
 _NOT_CONTENT_WORDS = re.compile(r"enem|key|pivot|^stim|^nr ?cat|status|source|author|year|options")
@@ -104,9 +106,7 @@ class _Drafter:
             self.usable &= ~lacking
             self.notes.append(f"{len(ids):,} items lack {lack} and are excluded: {listed(ids, 3)}.")
             for start in range(0, len(ids), _IDS_PER_RULE):
-                where = (
-                    f"item in ({', '.join(map(_in_quotes, ids[start : start + _IDS_PER_RULE]))})"
-                )
+                where = _among("item", ids[start : start + _IDS_PER_RULE])
                 name = f"no {lack}" + (f" {start // _IDS_PER_RULE + 1}" if start else "")
                 yield {"rule": name, "type": "exclude", "where": where}
 
@@ -150,10 +150,11 @@ class _Drafter:
             categories = [(name, f"{column} is not empty", codes >= 0)]
         elif 2 <= len(labels) <= len(filled) / 3:
             categories = [
-                (f"{name} {label}", f"{column} = {label if numeric else _in_quotes(label)}", same)
+                (f"{name}: {label}", f"{column} = {label if numeric else _in_quotes(label)}", same)
                 for code, label in enumerate(labels)
                 if (same := codes == code)[self.usable].any()
             ]
+            categories = categories if numeric else sorted(categories, key=lambda c: c[0])
         else:
             return []
         return [c for c in categories if self._selects(c[1], c[2])]
@@ -188,18 +189,38 @@ class _Drafter:
             self.notes.append("Forms may take part of a set. See the blueprint.")
 
     def enemy_rules(self) -> Iterator[Cells]:
-        """A column of shared labels is a rule; another list of ids needs the user's word."""
-        ids = {*self.bank.ids, *self.bank.set_names}
+        """Further columns about enemies hold shared labels, or list items or sets."""
         for name in self.bank.attributes:
-            labels = self.columns.levels(name)[1] if "enem" in name and name != "enemies" else []
-            if labels and ids.isdisjoint(entry for text in labels for entry in split_list(text)):
-                note = "Items that share a label are enemies."
-                yield {"rule": name, "type": "enemies", "for each": name, "notes": note}
+            if "enem" not in name or name == "enemies":
+                continue
+            labels = self.columns.levels(name)[1]
+            entries = {entry for label in labels for entry in split_list(label)}
+            if labels and entries.isdisjoint([*self.bank.ids, *self.bank.set_names]):
+                self.notes.append(f"Items that share a label in '{name}' are taken for enemies.")
+                yield {"rule": name, "type": "enemies", "for each": name}
             elif labels:
-                self.notes.append(
-                    f"The column '{name}' is NOT used for enemies. Only the column called "
-                    "'enemies' lists them: choose it on the columns sheet, or write enemies rules."
-                )
+                yield from self._enemy_pairs(name, entries)
+
+    def _enemy_pairs(self, name: str, entries: set[str]) -> Iterator[Cells]:
+        of_sets = not entries <= self.bank.position_of.keys()
+        kind = "set" if of_sets else "item"
+        cells = self.bank.attributes[[kind, name]].dropna() if kind in self.bank.attributes else []
+        pairs = {
+            tuple(sorted({own, enemy}))
+            for own, text in np.asarray(cells)
+            for enemy in split_list(cell_text(text))
+            if enemy != own
+        }
+        if (of_sets and not entries <= set(self.bank.set_names)) or len(pairs) > _MOST_PAIRS:
+            self.notes.append(
+                f"The column '{name}' is NOT used, as it lists unknown ids or very many. If it "
+                "holds enemies, move them to the column 'enemies'."
+            )
+            return
+        self.notes.append(f"The {kind}s that '{name}' lists are kept apart, with a rule per pair.")
+        for number, pair in enumerate(sorted(pairs), 1):
+            rule: Cells = {"type": "sets", "max": 1} if of_sets else {"type": "enemies"}
+            yield rule | {"rule": f"{name} {number}", "where": _among(kind, pair)}
 
     def response_targets(self, scale_known: bool) -> Iterator[Cells]:
         items = np.flatnonzero(self.usable)
@@ -237,7 +258,8 @@ class _Drafter:
         items = np.flatnonzero(self.usable)
         if not has_times(self.bank, items, variances=False):
             if self.bank.times is None:
-                self.notes.append(f"No target is about time: {self.bank.why_no_times}")
+                remedy = self.bank.why_no_times.split(": ", 1)[-1]
+                self.notes.append(f"No target is about time. For that, {remedy}")
             return
         seconds = unit_values(self.bank, "mean time", 0, items)
         if not 3 < (usual := np.median(seconds[items])) < 1800:
@@ -252,7 +274,8 @@ class _Drafter:
     def _target(self, measure: str, values: Floats, at: float | None = None) -> Cells:
         """The default tolerance, or a fraction of how much random forms differ if that is more."""
         own = values[: len(self.usable)][self.usable]
-        spread = own.std() * math.sqrt(self.length) * (0.4 if self.bank.set_names else 0.2)
+        fraction = max(0.2, 1.5 / self.length) * (2 if self.bank.set_names else 1)
+        spread = own.std() * math.sqrt(self.length) * fraction
         default = DEFAULT_TOLERANCES.get(measure, DEFAULT_TOLERANCES[SUM_OF])
         row: Cells = {"measure": measure, "at": at, "goal": "bank average"}
         if default.relative and own.min() >= 0 and own.any():
@@ -260,6 +283,10 @@ class _Drafter:
             return row | {"tolerance": f"{math.ceil(share * 200 - 1e-9) / 2:g}%"}
         amount = self.slack * max(spread, 0.1 if default.relative else default.amount)
         return row | {"tolerance": math.ceil(amount * 10 - 1e-9) / 10}
+
+
+def _among(column: str, ids: Iterable[str]) -> str:
+    return f"{column} in ({', '.join(map(_in_quotes, ids))})"
 
 
 def _in_quotes(text: str) -> str:

@@ -121,8 +121,13 @@ def _unreadable(reason: str, at: Origin) -> InputError:
         return InputError(message, at=replace(at, row=int(overrun[1])))
     if unclosed := re.search(r"starting at row (\d+)", reason):
         at = replace(at, row=int(unclosed[1]) + 1)
-    if unclosed or "field limit" in reason:
         return InputError("a cell opens a double quote and never closes it. Close it.", at=at)
+    if "field limit" in reason:
+        return InputError(
+            f"a cell is longer than the limit of {csv.field_size_limit():,} characters. "
+            "Look for a double quote that is opened and never closed.",
+            at=at,
+        )
     return InputError(f"this cannot be read as a table ({reason.strip()}). Save it as CSV.", at=at)
 
 

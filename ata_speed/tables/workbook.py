@@ -24,7 +24,7 @@ from ata_speed.tables.layout import TOP_ROWS, Grid, column_letters, find_header
 _CELL = rb"<(?:\w+:)?c "
 _FILLED = re.compile(_CELL + rb'[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 _FORMULA = re.compile(
-    _CELL + rb"([^>]*)><(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[^>]*>)(?:<(?:\w+:)?v>([^<]*))?"
+    _CELL + rb"([^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[^>]*>)\s*(<(?:\w+:)?v\b[^>]*>([^<]*))?"
 )
 _REFERENCE = re.compile(rb'\br="([A-Z]+)(\d+)"')
 _HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"')
@@ -41,6 +41,8 @@ class Workbook:
             unpacked = sum(part.file_size for part in archive.infolist())
             limits.check_bytes(unpacked, limits.MAX_WORKBOOK_BYTES, self.at)
             self.parts = _sheet_parts(archive)
+            # Libraries that cannot calculate store 0 for every formula, and ask for this.
+            self.zeros_are_stand_ins = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
             self.shown_as = _telling_styles(archive)
 
     @contextmanager
@@ -64,7 +66,7 @@ class Workbook:
                 rows: list = source.to_python(skip_empty_area=False, preserve_errors=True)
                 merged = source.merged_cell_ranges
         self._show_as_formatted(rows, xml)
-        _mark_uncalculated(rows, xml)
+        _mark_uncalculated(rows, xml, self.zeros_are_stand_ins)
         if b't="e"' in xml:
             rows = [list(map(_error_as_text, row)) for row in rows]
         if not rows:
@@ -164,11 +166,12 @@ def _check_extent(xml: bytes, at: Origin) -> None:
     limits.check_shape(int(last_row), width, at, limits.MAX_SHEET_CELLS)
 
 
-def _mark_uncalculated(rows: list[list], xml: bytes) -> None:
+def _mark_uncalculated(rows: list[list], xml: bytes, zeros_too: bool) -> None:
     if not re.search(rb"[<:]f[ >/]", xml):
         return
-    for attributes, value in _FORMULA.findall(xml):
-        if value or b't="str"' in attributes:  # a formula may well give empty text
+    for attributes, element, value in _FORMULA.findall(xml):
+        gives_empty_text = element and b't="str"' in attributes
+        if gives_empty_text or (value and not (zeros_too and value == b"0")):
             continue
         row, column = _position(attributes)
         width = max(column + 1, len(rows[0]) if rows else 0)

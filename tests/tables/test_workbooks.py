@@ -4,6 +4,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from ata_speed.errors import InputError
 from ata_speed.tables import limits
@@ -84,6 +85,13 @@ def test_formulas_need_their_stored_values(save):
     rewrite_sheet(path, rb"10</f><v ?(/>|></v>)", b"10</f><v>560</v>")
     rewrite_sheet(path, rb'r="B3"', b'r="B3" t="str"')
     assert read_table(path).text("max").tolist() == ["560", ""]
+
+
+def test_a_zero_that_stands_in_for_a_formulas_value_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["max", 0, "=56*10"])
+    with pytest.raises(InputError, match="^book.xlsx, sheet 'Sheet1', row 3.*no stored value"):
+        read_table(tmp_path / "book.xlsx").numbers("max")
 
 
 def test_a_wrong_stated_size_loses_no_cells(save):
