@@ -1,6 +1,8 @@
 """An item bank from its table, with its sets and enemies."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -66,7 +68,7 @@ def read_bank(
     with mistakes.collect():
         scored = table.flags("scored", default=True) if "scored" in table else None
     with mistakes.collect():
-        enemies = _enemy_pairs(table)
+        enemies = _enemies(table, notes)
     with mistakes.collect():
         attributes = _attributes(table, mistakes)
     mistakes.raise_any()
@@ -123,17 +125,32 @@ def _attributes(table: Table, mistakes: Mistakes) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _enemy_pairs(table: Table) -> Ints:
-    """Enmity is mutual, whichever of the two items names the other."""
-    if "enemies" not in table:
-        return np.empty((0, 2), int)
-    ids, cells = table.text("item"), table.text("enemies")
+def _enemies(table: Table, notes: list[str]) -> Ints:
+    """Each pair once: enmity is mutual, whichever of the two items names the other."""
+    pairs = _enemy_pairs(table, "enemies") if "enemies" in table else []
+    # Some banks have a column for each reason, such as enemy_cluing. Numbers may be groups.
+    for column in (name for name in table.columns if name.startswith("enemy ")):
+        listed_pairs = []
+        if not re.search("group|set|stim", column) and re.search(
+            r"[^\W\d]", "".join(table.text(column))
+        ):
+            with suppress(InputError):
+                listed_pairs = _enemy_pairs(table, column)
+        read = "is read as enemies" if listed_pairs else "needs a blueprint rule to have any effect"
+        notes.append(f"{table.at}: the column '{table.headers[column]}' {read}.")
+        pairs += listed_pairs
+    ordered = np.sort(np.array(pairs, int).reshape(-1, 2), axis=1)
+    return np.unique(ordered[ordered[:, 0] != ordered[:, 1]], axis=0)
+
+
+def _enemy_pairs(table: Table, column: str) -> list[tuple[int, int]]:
+    ids, cells = table.text("item"), table.text(column)
     position_of = {item: position for position, item in enumerate(ids)}
     pairs, unknown = [], []
     for row in np.flatnonzero(cells != ""):
         for enemy in _listed_ids(cells[row], position_of):
             if enemy in position_of:
-                pairs.append((row, position_of[enemy]))
+                pairs.append((int(row), position_of[enemy]))
             elif enemy.lower() not in NO_NUMBER:
                 unknown.append((row, enemy))
     mistakes = Mistakes()
@@ -150,8 +167,7 @@ def _enemy_pairs(table: Table) -> Ints:
             table.at,
         )
     mistakes.raise_any()
-    ordered = np.sort(np.array(pairs, int).reshape(-1, 2), axis=1)
-    return np.unique(ordered[ordered[:, 0] != ordered[:, 1]], axis=0)
+    return pairs
 
 
 def _listed_ids(cell: str, known: Mapping[str, int]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Floats
 from ata_speed.spec.sheets import ITEM_SPELLINGS, placed, rows_of
+from ata_speed.tables.column import Column
 from ata_speed.tables.headers import recognise_headers
 from ata_speed.tables.names import did_you_mean, listed, normalise, quoted, squash
 from ata_speed.tables.table import Table
@@ -49,7 +50,7 @@ _LOOSE_SPELLINGS = {
     "time mean": ("time",),
 }
 _NUMERIC = {"a", "b", "c", *STEPS, *TIME_SPELLINGS}
-_GREEK = re.compile(r"alpha|beta\d*|delta\d*|d\d*|tau\d*|step\d+|threshold\d+|par\d+|a1")
+_GREEK = re.compile(r"alpha|beta\d*|delta\d*|d\d*|tau\d*|(step|threshold)\d.*|par\d+|a1")
 _WORDS_FOR_A = ("discrimination", "discrim", "disc")
 _WORDS_FOR_B = ("difficulty", "diff", "location")
 _OTHER_TIME_HEADERS = ("alpha", "beta", "timediscrimination", "sigma2")
@@ -69,7 +70,10 @@ def apply_columns_sheet(table: Table, columns: Table | None) -> Table:
                 raise InputError(f"the bank has no column {quoted(source)}. {hint}")
             if normalise(source) in new_name_of:
                 raise InputError(f"the column {quoted(source)} is listed twice. Keep one row.")
-            new_name_of[normalise(source)] = name
+            if first := next((old for old, new in new_name_of.items() if new == name), None):
+                table = _merged(table, first, source)
+            else:
+                new_name_of[normalise(source)] = name
             if row["blank means"]:
                 blanks[name] = row["blank means"]
     mistakes.raise_any()
@@ -85,6 +89,18 @@ def apply_columns_sheet(table: Table, columns: Table | None) -> Table:
     for name, value in blanks.items():
         table = table.fill_blanks(name, value)
     return replace(table, notes=(*table.notes, *notes))
+
+
+def _merged(table: Table, first: str, second: str) -> Table:
+    """Some banks keep one parameter in a column for each model."""
+    own, other = table.text(first), table.text(second)
+    if (clash := (own != "") & (other != "") & (own != other)).any():
+        raise InputError(
+            f"{quoted(first)} and {quoted(second)} get one name, but both are filled in "
+            f"{table.origin(clash.argmax())}. Keep one of them."
+        )
+    cells = Column.of(np.where(own == "", other, own).tolist())
+    return replace(table, cells={**table.cells, first: cells})
 
 
 def recognise_bank_headers(table: Table, chosen: set[str]) -> Table:

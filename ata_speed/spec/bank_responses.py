@@ -29,18 +29,16 @@ _MISSING_CODES = (99, 999, 9999)
 def read_responses(
     table: Table, scaling_constant: float | None, notes: list[str]
 ) -> tuple[ItemResponses | None, str]:
-    """The items' response models, or None and the reason."""
-    step_names = [step for step in STEPS if step in table]
-    if "b" not in table and not step_names:
+    """The items' response models or None, and what to tell a user who needs missing ones."""
+    if not any(name in table for name in ("b", *STEPS)):
         return None, _why_none(table)
-    step_names = list(STEPS[: STEPS.index(step_names[-1]) + 1]) if step_names else ["b1"]
-    a, b, c, *step_columns = number_columns(table, ["a", "b", "c", *step_names])
-    steps, models = np.column_stack(step_columns), _models(table)
+    a, b, c = number_columns(table, "abc")
+    steps, models = _steps(table, b), _models(table)
     stepped = ~np.isnan(steps).all(axis=1)
     _check(table, models, b, c, steps)
     steps[~stepped, 0] = b[~stepped]
     # A polytomous item's b is its location; its steps stand somewhere that is not read.
-    stepless = np.isin(models, _POLYTOMOUS) & ("b1" not in table)
+    stepless = np.isin(models, _POLYTOMOUS) & (not stepped.any())
     if (unread := ~stepped & (_has_offsets(table) | stepless)).any():
         steps[unread] = np.nan
         notes.append(
@@ -71,7 +69,19 @@ def read_responses(
     if (stepped & (models == "")).any():
         notes.append("Items that have b1 and name no model are read as GPCM.")
     width = max(int(np.isfinite(steps).sum(axis=1).max()), 1)
-    return ItemResponses(slope, steps[:, :width], guessing, models == "GRM"), ""
+    return ItemResponses(slope, steps[:, :width], guessing, models == "GRM"), _unread(table)
+
+
+def _steps(table: Table, b: Floats) -> Floats:
+    """Items by steps, from b1, or from the offsets `b minus 1` or `b plus 1`, and so on."""
+    names = [(step, f"b minus {step[1:]}", f"b plus {step[1:]}") for step in STEPS]
+    while len(names) > 1 and not any(name in table for name in names[-1]):
+        names.pop()
+    given, minus, plus = (
+        np.column_stack(number_columns(table, n)) for n in zip(*names, strict=True)
+    )
+    offsets = np.where(np.isnan(minus), plus, -minus)
+    return np.where(np.isnan(given), b[:, None] + offsets, given)
 
 
 def _models(table: Table) -> np.ndarray:
@@ -118,8 +128,8 @@ def _check(table: Table, models: np.ndarray, b: Floats, c: Floats, steps: Floats
         (
             _are_offsets(b, steps),
             "b",
-            "and steps that sum to 0, so they look like offsets. Give b1, b2 and so on as "
-            "difficulties on the ability scale.",
+            "and steps that sum to 0, so they look like offsets. Call them 'b minus 1', "
+            "'b minus 2' (as in PARSCALE and TIMSS) or 'b plus 1', 'b plus 2' (as in Winsteps).",
         ),
     ]
     mistakes = Mistakes()
@@ -138,7 +148,7 @@ def _are_offsets(b: Floats, steps: Floats) -> Flags:
 
 def _has_offsets(table: Table) -> Flags:
     """Items with two or more cells in columns such as d1, d2 or tau1, tau2, which are not read."""
-    names = [c for c in table.columns if re.fullmatch(r"(d|tau|delta|step|threshold) ?\d+", c)]
+    names = [c for c in table.columns if re.match(r"(d|tau|delta|step|threshold) ?\d", c)]
     numeric = [name for name in names if table.typed(name).dtype == float]
     filled = sum((np.nan_to_num(table.numbers(name)) % 1 != 0 for name in numeric), start=0)
     return np.broadcast_to(np.greater(filled, 1), len(table))
@@ -154,10 +164,15 @@ def _upper_asymptote(table: Table) -> str | None:
 
 
 def _why_none(table: Table, headers: list[str] | None = None) -> str:
-    message = "information and score need IRT parameters: b, with a and c or b1, b2 as they apply."
-    if headers := headers or unread_response_columns(table):
-        message += (
-            f" The meaning of {listed(headers)} differs between banks, so it is not guessed. "
-            "Say which is which on the spec's columns sheet (such as name: b, from: its header)."
-        )
-    return message
+    need = "information and score need IRT parameters: b, with a and c or b1, b2 as they apply."
+    return f"{need} {_unread(table, headers)}".strip()
+
+
+def _unread(table: Table, headers: list[str] | None = None) -> str:
+    if not (headers := headers or unread_response_columns(table)):
+        return ""
+    return (
+        f"The meaning of {listed(headers)} differs between banks, so it is not guessed. Say which "
+        "is which on the spec's columns sheet (name: a, b, b1, or 'b minus 1' for an offset; "
+        "from: its header)."
+    )

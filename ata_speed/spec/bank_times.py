@@ -19,7 +19,7 @@ _LEAST_ALPHA = 0.2
 
 
 def has_time_columns(table: Table) -> bool:
-    return "rt beta" in table or "time mean" in table
+    return any(name in table and not table.blank(name).all() for name in ("rt beta", "time mean"))
 
 
 def read_times(

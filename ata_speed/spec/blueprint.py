@@ -12,7 +12,7 @@ from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.spec.model import Bank, Rule, Shape
 from ata_speed.spec.scope import FormNumbers, Scope
-from ata_speed.spec.sheets import Row, keyword, placed, rows_of, split_list
+from ata_speed.spec.sheets import Row, form_key, keyword, placed, rows_of, split_list
 from ata_speed.tables.names import did_you_mean, normalise, quoted
 from ata_speed.tables.table import Table
 
@@ -208,12 +208,12 @@ def _varies_within_sets(bank: Bank, values: Ints | Floats) -> Ints:
 
 def _overlaps(rule: Rule, of: str, scope: Scope) -> Iterator[Rule]:
     """One rule for each form named: a count if that form's items are known, else a link."""
-    known = {normalise(name): items for name, items in scope.past.items()}
+    known = {form_key(name): items for name, items in scope.past.items()}
     if scope.reference is not None:
         known.setdefault("reference", scope.reference)
-    names = [of] if normalise(of) in known or normalise(of) in scope.position_of else split_list(of)
+    names = [of] if form_key(of) in known or form_key(of) in scope.position_of else split_list(of)
     for typed in names or [of]:
-        name = normalise(typed)
+        name = form_key(typed)
         own = replace(rule, name=f"{rule.name} [{typed}]") if len(names) > 1 else rule
         if name in known and name in scope.position_of and scope.finished is None:
             raise InputError(f"{quoted(typed)} is both a past form and a new one. Rename the past.")

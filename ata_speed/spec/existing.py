@@ -11,8 +11,8 @@ from ata_speed.spec.bank_cells import refuse_rows
 from ata_speed.spec.forms import long_forms, positions_of
 from ata_speed.spec.model import Bank, KeptItem
 from ata_speed.spec.scope import Scope
-from ata_speed.spec.sheets import keyword, placed
-from ata_speed.tables.names import did_you_mean, listed, normalise, quoted
+from ata_speed.spec.sheets import form_key, keyword, placed
+from ata_speed.tables.names import did_you_mean, listed, quoted
 from ata_speed.tables.table import Table
 
 ROLES = ("keep", "past")
@@ -64,10 +64,10 @@ def kept_items(existing: Existing, scope: Scope) -> tuple[KeptItem, ...]:
     names, positions = table.text("form"), positions_of(table)
     form_of, mistakes = {}, Mistakes()
     for name in dict.fromkeys(names):
-        form = scope.position_of.get(normalise(name), len(scope.plans))
+        form = scope.position_of.get(form_key(name), len(scope.plans))
         if form < len(scope.plain):
             form_of[name] = form
-        elif normalise(name) not in scope.absent:
+        elif form_key(name) not in scope.absent:
             hint = did_you_mean(name, [scope.plans[form].name for form in scope.plain])
             mistakes.add(
                 f"items are kept on {quoted(name)}, which is not a form that holds items. {hint} "
@@ -91,7 +91,7 @@ def kept_items(existing: Existing, scope: Scope) -> tuple[KeptItem, ...]:
 
 
 def _refuse_unclear_roles(existing: Existing, scope: Scope) -> None:
-    if unclear := [name for name in existing.roleless if normalise(name) in scope.position_of]:
+    if unclear := [name for name in existing.roleless if form_key(name) in scope.position_of]:
         raise InputError(
             f"form {listed(unclear)} is being assembled, and has rows without a role. Write keep "
             "for items that stay on it, or past for an earlier form.",

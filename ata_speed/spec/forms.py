@@ -1,6 +1,7 @@
 """Tables that list the items of forms."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ata_speed.spec.bank import item_positions
 from ata_speed.spec.bank_cells import MOST_ROWS_NAMED
 from ata_speed.spec.model import Bank
 from ata_speed.spec.settings import MOST_FORMS
-from ata_speed.spec.sheets import ITEM_SPELLINGS
+from ata_speed.spec.sheets import ITEM_SPELLINGS, form_key
 from ata_speed.tables.headers import recognise_headers
 from ata_speed.tables.reader import Source, Table, read_table
 
@@ -49,7 +50,9 @@ def long_forms(table: Table, bank: Bank) -> dict[str, Ints]:
     with mistakes.collect():
         positions = positions_of(table)
     mistakes.raise_any()
-    form_of, distinct = pd.factorize(names)
+    spelling_of, spellings = pd.factorize(names)
+    form_of = pd.factorize(np.array([form_key(name) for name in spellings], object))[0][spelling_of]
+    distinct = names[np.unique(form_of, return_index=True)[1]]
     with mistakes.collect():
         _refuse_repeats(table, form_of, items, "item")
     with mistakes.collect():
@@ -69,8 +72,9 @@ def _wide_forms(table: Table, bank: Bank) -> dict[str, Ints]:
     if "position" in table:
         table = table.take(np.argsort(positions_of(table), kind="stable"))
     forms, mistakes = {}, Mistakes()
+    numbered = set(map(str, range(1, len(table.columns) + 1)))
     for column, header in table.headers.items():
-        if header in bank.position_of and not header.isdigit():
+        if header in bank.position_of and header not in numbered:
             raise InputError(
                 f"the first row holds the item {header}. Add a row of form names above it.",
                 at=table.at,
@@ -78,7 +82,7 @@ def _wide_forms(table: Table, bank: Bank) -> dict[str, Ints]:
         if column == "position" or re.fullmatch(r"#|no\.?|notes?|comments?", column):
             continue
         with mistakes.collect():
-            filled = table.take(~table.blank(column))
+            filled = replace(table, cells={column: table.cells[column]}).take(~table.blank(column))
             forms[header] = item_positions(bank, filled, column)
             _refuse_repeats(filled, np.zeros(len(filled), int), forms[header], column)
             if not len(filled):

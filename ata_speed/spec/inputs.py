@@ -49,7 +49,8 @@ def read_inputs(
     settings = read_settings(sheets.get("settings"), given, mistakes)
     if settings.speed_sd is None:
         settings = replace(settings, speed_sd=speed_sd)
-    groups: tuple[Group, ...] = ()
+    # Stand-ins, so that a mistake on one sheet neither hides nor causes any on the others.
+    groups: tuple[Group, ...] = (Group("", 1.0, 0.0, 0.0),)
     plans, items, reference, existing = None, None, None, None
     with mistakes.collect():
         groups = read_groups(sheets.get("groups"), settings, notes)
@@ -65,7 +66,6 @@ def read_inputs(
             sets=sheets.get("sets"),
             columns=sheets.get("columns"),
         )
-        # Stand-ins, so that mistakes on these sheets hide none on the others.
         reference, existing = np.empty(0, int), Existing()
         with mistakes.collect():
             reference = read_reference(sheets.get("reference"), items)

@@ -15,7 +15,7 @@ from ata_speed.spec.measures import require_times
 from ata_speed.spec.model import KeptItem, Spec
 from ata_speed.spec.plans import Plans, plans_for, refuse_unplanned, with_summed_lengths
 from ata_speed.spec.scope import Scope
-from ata_speed.spec.sheets import SpecSource, placed
+from ata_speed.spec.sheets import SpecSource, form_key, placed
 from ata_speed.spec.targets import read_targets
 from ata_speed.tables.names import listed, normalise
 from ata_speed.tables.reader import Source, read_table
@@ -69,9 +69,9 @@ def load_spec_for_forms(
     plans = plans_for(list(finished), inputs.plans, inputs.settings)
     if limit_seconds is not None:
         inner = {part for plan in inputs.plans for part in plan.parts}
-        modules = {normalise(inputs.plans[part].name) for part in inner}
+        modules = {form_key(inputs.plans[part].name) for part in inner}
         plans = tuple(
-            p if normalise(p.name) in modules else replace(p, time_limit_seconds=limit_seconds)
+            p if form_key(p.name) in modules else replace(p, time_limit_seconds=limit_seconds)
             for p in plans
         )
     held = tuple(finished.values())
@@ -170,8 +170,8 @@ def _order_key(typed: str, scope: Scope) -> tuple[str, bool]:
 
 def _absent_forms(inputs: Inputs, plans: Plans) -> set[str]:
     """Planned forms that are not among those judged, so that rules about them lapse."""
-    planned = {normalise(plan.name): plan.name for plan in inputs.plans}
-    present = {normalise(plan.name) for plan in plans}
+    planned = {form_key(plan.name): plan.name for plan in inputs.plans}
+    present = {form_key(plan.name) for plan in plans}
     stated = inputs.settings.forms is not None or "forms" in inputs.sheets
     if stated and len(present) != len(planned):
         inputs.notes.append(f"The spec asks for {len(planned)} forms; {len(present)} are judged.")

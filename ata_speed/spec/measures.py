@@ -14,13 +14,13 @@ from ata_speed.spec.model import Bank
 
 RESPONSE_MEASURES = ("information", "score")
 TIME_MEASURES = ("mean time", "time variance")
-_MOST_ITEMS_NAMED = 20
+_MOST_ITEMS_NAMED = 8
 
 
 def require_responses(bank: Bank, items: Ints | None = None) -> ItemResponses:
     """The bank's response models, once sure that the scored ones of `items` (or all) have one."""
     if bank.responses is None:
-        raise InputError(bank.why_no_responses, at=bank.origin)
+        raise InputError(bank.why_no_responses or "the bank has no IRT parameters.", at=bank.origin)
     lacking = _uncalibrated(bank.responses) & bank.scored
     refuse_items(
         bank,
@@ -28,6 +28,7 @@ def require_responses(bank: Bank, items: Ints | None = None) -> ItemResponses:
         "lacks an IRT parameter that its model needs (a above 0; b, or steps b1, b2 and so on; "
         "c for a 3PL item). "
         "Fill it in, mark the item as not scored, or leave it out with an exclude rule.",
+        advice=bank.why_no_responses,
     )
     return bank.responses
 
@@ -85,9 +86,11 @@ def unit_values(bank: Bank, measure: str, at: float = 0.0, items: Ints | None = 
     return np.pad(np.nan_to_num(per_item) * bank.scored, (0, len(bank.set_names)))
 
 
-def refuse_items(bank: Bank, items: Ints, complaint: str) -> None:
+def refuse_items(bank: Bank, items: Ints, complaint: str, advice: str = "") -> None:
     """Raise, if there are any `items`, naming each with its row."""
     mistakes = Mistakes()
+    if advice and len(items):
+        mistakes.add(f"some items lack parameters. {advice}", bank.origin)
     for item in items[:_MOST_ITEMS_NAMED]:
         mistakes.add(f"item {bank.ids[item]} {complaint}", bank.origin_of(item))
     if len(items) > _MOST_ITEMS_NAMED:

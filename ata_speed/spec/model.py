@@ -37,7 +37,7 @@ class Bank:
     aliases: Mapping[str, str] = field(default_factory=dict)  # the bank's header to ours
     seconds_per_unit: float = 1.0  # the unit of the time columns in `attributes`
     # What to tell the user if a job needs parameters that are missing; see spec.measures.
-    why_no_responses: str = "the bank has no IRT parameters."
+    why_no_responses: str = ""
     why_no_times: str = "the bank has no time parameters."
     why_no_variances: str = "the bank has mean times only."
     notes: tuple[str, ...] = ()  # how headers were read, and defaults applied

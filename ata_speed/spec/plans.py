@@ -6,9 +6,9 @@ from dataclasses import replace
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.spec.model import FormPlan
 from ata_speed.spec.settings import MOST_FORMS, Length, Settings, parse_length
-from ata_speed.spec.sheets import Row, placed, rows_of, split_list
+from ata_speed.spec.sheets import Row, form_key, placed, rows_of, split_list
 from ata_speed.tables.durations import parse_duration
-from ata_speed.tables.names import did_you_mean, listed, normalise, quoted
+from ata_speed.tables.names import did_you_mean, listed, quoted
 from ata_speed.tables.table import Table
 
 Plans = tuple[FormPlan, ...]
@@ -25,7 +25,7 @@ def read_plans(table: Table | None, settings: Settings, notes: list[str]) -> Pla
     plain, mistakes = sum(not row["parts"] for row in rows), Mistakes()
     position_of: dict[str, int] = {}
     for position, row in enumerate(rows):
-        if not row["form"] or position_of.setdefault(normalise(row["form"]), position) != position:
+        if not row["form"] or position_of.setdefault(form_key(row["form"]), position) != position:
             mistakes.add(f"form {quoted(row['form'])}: each form needs a name of its own.", row.at)
     parts = {}
     for position in range(plain, len(rows)):
@@ -54,15 +54,15 @@ def default_plans(names: Iterable[str], settings: Settings) -> Plans:
 
 def plans_for(names: Sequence[str], planned: Plans, settings: Settings) -> Plans:
     """The plans of finished forms. A form with parts stays if all of them are there."""
-    by_name = {normalise(plan.name): plan for plan in planned if not plan.parts}
+    by_name = {form_key(plan.name): plan for plan in planned if not plan.parts}
     plans = [
-        replace(by_name.get(normalise(plan.name), plan), name=plan.name)
+        replace(by_name.get(form_key(plan.name), plan), name=plan.name)
         for plan in default_plans(names, settings)
     ]
-    position_of = {normalise(name): position for position, name in enumerate(names)}
+    position_of = {form_key(name): position for position, name in enumerate(names)}
     for plan in planned:
-        parts = [position_of.get(normalise(planned[part].name), -1) for part in plan.parts]
-        if parts and min(parts) >= 0 and normalise(plan.name) not in position_of:
+        parts = [position_of.get(form_key(planned[part].name), -1) for part in plan.parts]
+        if parts and min(parts) >= 0 and form_key(plan.name) not in position_of:
             plans.append(replace(plan, parts=tuple(parts)))
     return tuple(plans)
 
@@ -70,8 +70,8 @@ def plans_for(names: Sequence[str], planned: Plans, settings: Settings) -> Plans
 def refuse_unplanned(names: Iterable[str], planned: Plans, at: Origin) -> None:
     """Rules for named forms would pass over a form of another name."""
     plain = [plan.name for plan in planned if not plan.parts]
-    known = set(map(normalise, plain))
-    if unknown := [name for name in names if normalise(name) not in known]:
+    known = set(map(form_key, plain))
+    if unknown := [name for name in names if form_key(name) not in known]:
         raise InputError(
             f"the spec's forms sheet has no form without parts called {listed(unknown)}. "
             f"{did_you_mean(unknown[0], plain)}",
@@ -119,10 +119,10 @@ def _parts(form: int, rows: list[Row], position_of: Mapping[str, int]) -> tuple[
         if not rows[current]["parts"]:
             parts.append(current)
         for name in reversed(names):
-            if normalise(name) not in position_of:
+            if form_key(name) not in position_of:
                 hint = did_you_mean(name, [row["form"] for row in rows])
                 raise InputError(f"the part {quoted(name)} is not a form on this sheet. {hint}")
-            waiting.append(position_of[normalise(name)])
+            waiting.append(position_of[form_key(name)])
     if not parts:
         raise InputError("'parts' names no form. Clear it, or list forms with commas between.")
     return tuple(parts)

@@ -12,8 +12,8 @@ from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags, Forms, Ints
 from ata_speed.spec.conditions import Columns
 from ata_speed.spec.model import Bank, FormPlan, Group, Rule
-from ata_speed.spec.sheets import split_list
-from ata_speed.tables.names import did_you_mean, normalise, quoted
+from ata_speed.spec.sheets import form_key, split_list
+from ata_speed.tables.names import did_you_mean, quoted
 
 FormNumbers = tuple[int, ...]
 
@@ -59,24 +59,24 @@ class Scope:
 
     @cached_property
     def position_of(self) -> Mapping[str, int]:
-        return {normalise(plan.name): form for form, plan in enumerate(self.plans)}
+        return {form_key(plan.name): form for form, plan in enumerate(self.plans)}
 
     def named(self, text: str, default: FormNumbers) -> FormNumbers:
         """The forms in a `forms` cell: names, or ranges such as 1 to 4."""
         if not text:
             return default
-        whole = normalise(text) in self.position_of
+        whole = form_key(text) in self.position_of
         names = [text] if whole else [n for e in split_list(text) for n in self._spelled_out(e)]
         for name in names or [text]:
-            if normalise(name) not in self.position_of and normalise(name) not in self.absent:
+            if form_key(name) not in self.position_of and form_key(name) not in self.absent:
                 hint = did_you_mean(name, [plan.name for plan in self.plans])
                 raise InputError(f"there is no form {quoted(name)}. {hint}")
-        present = set(map(normalise, names)) & self.position_of.keys()
+        present = set(map(form_key, names)) & self.position_of.keys()
         return tuple(sorted(self.position_of[name] for name in present))
 
     def _spelled_out(self, entry: str) -> list[str]:
         ends = re.fullmatch(r"(\d{1,5}) *(?:[-–]|to) *(\d{1,5})", entry)
-        if ends is None or normalise(entry) in self.position_of or int(ends[1]) > int(ends[2]):
+        if ends is None or form_key(entry) in self.position_of or int(ends[1]) > int(ends[2]):
             return [entry]
         return [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]
 

@@ -182,3 +182,8 @@ def keyword(text: str, choices: Iterable[str], kind: str) -> str:
 def split_list(text: str) -> list[str]:
     """The entries of a cell such as `a, b; c`."""
     return [entry.strip() for entry in re.split(r"[,;|\n]", text) if entry.strip()]
+
+
+def form_key(name: str) -> str:
+    """The spelling under which form names are compared. Exports turn form 1 into 1.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", normalise(name))

@@ -146,7 +146,7 @@ def test_the_columns_sheet_renames_and_fills_blanks():
     "text",
     [
         "Form,Item ID,Position\nX,A,2\nY,C,1\nX,B,1\nX,D,10",
-        "form,item\nX,B\nX,A\nX,D\nY,C",
+        "form,item\nX,B\nx,A\nX,D\nY,C",
         "X,Y\nB,C\nA,\nD,",
         "position,X,Y\n2,A,\n1,B,C\n3,D,",
     ],
@@ -163,8 +163,24 @@ def test_forms_long_or_by_column(text):
         ("form,item\n1,A\n2,A\n1,A", "row 4: item A is on the same form in row 2"),
         ("form,item,position\n1,A,1\n1,B,1", "position 1 is on the same form"),
         ("X,Y\nA,B\nA,C", "row 3: item A"),
+        ("A,B\nC,D", "Add a row of form names"),
     ],
 )
 def test_unusable_forms(text, message):
     with pytest.raises(InputError, match=message):
         read_forms(table(text), bank(BANK))
+
+
+def test_steps_given_as_offsets_or_in_a_column_for_each_model():
+    text = "item,a,alpha,b,Step 1 (d1),Step 2 (d2)\nA,1,,0.5,,\nB,,0.8,0.1,0.6,-0.6"
+    columns = "name,from\na,a\na,alpha\nb minus 1,Step 1 (d1)\nb minus 2,Step 2 (d2)"
+    information = unit_values(load(bank=text, columns=columns).bank, "information", 0.5)
+    assert information == pytest.approx([0.25, 0.342312], abs=1e-6)
+    with pytest.raises(InputError, match="item B lacks"):
+        require_responses(load(bank=text, columns="name,from\na,a\na,alpha").bank)
+
+
+def test_further_enemy_columns_count_if_they_list_items():
+    read = bank("item,enemy_cluing,enemy_group\nA,B,C\nB,,C\nC,,")
+    assert read.enemies.tolist() == [[0, 1]]
+    assert any("'enemy_group' needs a blueprint rule" in note for note in read.notes)

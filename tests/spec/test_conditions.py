@@ -91,34 +91,10 @@ def test_logic_agrees_with_sets(tree):
     assert set(matching(tree[0])) == tree[1]
 
 
-WORDS = [
-    "dok",
-    "key",
-    "b",
-    "tags",
-    "and",
-    "or",
-    "not",
-    "in",
-    "is",
-    "empty",
-    "contains",
-    "between",
-    "(",
-    ")",
-    ",",
-    "=",
-    "<",
-    "≠",
-    '"',
-    "2",
-    "A",
-    "1e999",
-    "%",
-]
+WORDS = "dok key b tags and or not in is empty contains between ( ) , = < ≠ ' 2 A 1e999 %"
 
 
-@given(st.text() | st.lists(st.sampled_from(WORDS), max_size=8).map(" ".join))
+@given(st.text() | st.lists(st.sampled_from(WORDS.split()), max_size=8).map(" ".join))
 def test_any_text_gives_items_or_a_clear_error(text):
     with contextlib.suppress(InputError):
         assert COLUMNS.matching(text).shape == (6,)
