@@ -4,12 +4,15 @@ The model goes to CBC straight from its arrays: one Python object per coefficien
 seconds, and hold the interpreter while the search needs it.
 """
 
+import contextlib
 import functools
+import io
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import cbcbox
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
@@ -27,11 +30,6 @@ Text = NDArray[np.uint8]  # one line per row
 @functools.cache
 def cbc_command() -> list[str]:
     """By its full path, since an environment that is not activated has no `cbc` on PATH."""
-    import contextlib
-    import io
-
-    import cbcbox
-
     with contextlib.redirect_stdout(io.StringIO()):  # it announces a build chosen by the user
         return [cbcbox.cbc_bin_path()]
 
@@ -73,6 +71,8 @@ def _options(model: LinearModel, settings: Settings, seconds: float, folder: Pat
         seed = settings.seed % (2**31 - 2) + 1  # 0 would mean the time of day
         options += f" -randomSeed {seed} -randomCbcSeed {seed}"
         options += f" -ratioGap {settings.gap} -allowableGap 1e-7 -increment 1e-7"
+        # Its inner depth-first search heeds neither the clock nor SIGINT, so it loses incumbents.
+        options += " -depthMiniBab -999"
         if settings.node_limit is not None:
             options += f" -maxNodes {settings.node_limit}"
         if settings.hint is not None:

@@ -95,7 +95,7 @@ class Choices:
         members = np.flatnonzero(problem.set_of >= 0)
         sets = np.arange(problem.item_count, problem.unit_count)
         own, every = problem.set_of[members], np.arange(len(sets))
-        items = (own, columns[members], 1.0)
+        items: Terms = (own, columns[members], 1.0)
         terms = [items, (every, columns[sets], -1.0)]
         add_rows(self._named("set gives an item", sets, label), len(sets), terms, low=0)
         if size == 1:

@@ -58,7 +58,7 @@ class Formulation(Choices):
                 self._add_objective(scope)
                 self._add_preferences(scope)
         for row in np.flatnonzero(np.isin(problem.role, (Role.EQUAL, Role.EQUAL_RELATIVE))):
-            self._add_equal(row)
+            self._add_equal(int(row))
 
     def penalize(self, columns: ArrayLike, weights: ArrayLike) -> None:
         self._penalties.append((0, columns, weights))

@@ -56,22 +56,13 @@ def solve_pooled(
     """
     if not approximate:
         problem = with_rows(problem, ~problem.approximate)
-    problem, layout = _small_enough(problem)
+    problem, layout = pool(problem)
     settings = Settings(solver, seed, node_limit)
 
     def solve(stage: Stage, gap: float = 0.0) -> tuple[Solution, Floats | None]:
-        try:
-            model = Formulation(problem, layout, stage)
-            _limit_overlap(model)
-            linear = model.finish()
-        except ModelTooLarge as error:
-            return Solution(failure=str(error)), None
-        if lp_only:
-            linear = replace(linear, integer=np.zeros_like(linear.integer))
-        solution = solve_linear(linear, deadline, replace(settings, gap=gap))
-        if solution.point is None:
-            return solution, None
-        return solution, solution.point[model.columns[:, : problem.item_count]].sum(axis=0)
+        own = replace(settings, gap=gap)
+        solution, counts = solve_counts(problem, layout, stage, deadline, own, lp_only)
+        return solution, None if counts is None else counts[:, : problem.item_count].sum(axis=0)
 
     if optimizes := problem.has(Role.OBJECTIVE):
         first, uses = solve(Stage(Goal.LOSS), gap)
@@ -96,7 +87,29 @@ def solve_pooled(
     return Outcome(bound=known, cost_bound=cost_bound, uses=uses, failure=first.failure)
 
 
-def _small_enough(problem: Problem) -> tuple[Problem, Layout]:
+def solve_counts(
+    problem: Problem,
+    layout: Layout,
+    stage: Stage,
+    deadline: Deadline,
+    settings: Settings,
+    lp_only: bool,
+) -> tuple[Solution, Floats | None]:
+    """One run of the solver, and its uses of each unit by each block of forms."""
+    try:
+        model = Formulation(problem, layout, stage)
+        _limit_overlap(model)
+        linear = model.finish()
+    except ModelTooLarge as error:
+        return Solution(failure=str(error)), None
+    if lp_only:
+        linear = replace(linear, integer=np.zeros_like(linear.integer))
+    solution = solve_linear(linear, deadline, settings)
+    return solution, None if solution.point is None else solution.point[model.columns]
+
+
+def pool(problem: Problem) -> tuple[Problem, Layout]:
+    """The layout of the pooled model, and as much of the problem as keeps that small."""
     layout = pooled(problem)
     if coefficient_count(problem, layout) <= MOST_COEFFICIENTS_BY_KIND:
         return problem, layout

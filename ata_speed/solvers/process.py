@@ -63,11 +63,11 @@ class Workspace:
         try:
             assert self.guard.stdin is not None
             self.guard.stdin.write(b"%d\n" % child.pid)
-            _wait(child, deadline)
+            _wait(child, deadline, deadline)
             if child.poll() is None and not deadline.cancelled:
                 if interrupt and sys.platform != "win32":
                     child.send_signal(signal.SIGINT)
-                _wait(child, Deadline(GRACE_SECONDS, deadline.stop))
+                _wait(child, Deadline(GRACE_SECONDS), deadline)
             status = child.poll()
         finally:
             if child.returncode != 0:
@@ -100,7 +100,7 @@ def solver_seconds(deadline: Deadline) -> float:
     return max(0.01, remaining - min(0.05 * remaining, 0.5))
 
 
-def _wait(child: subprocess.Popen[bytes], deadline: Deadline) -> None:
+def _wait(child: subprocess.Popen[bytes], until: Deadline, deadline: Deadline) -> None:
     began = time.monotonic()
-    while child.poll() is None and not deadline.expired:
+    while child.poll() is None and not (until.expired or deadline.cancelled):
         deadline.stop.wait(min(0.01, 0.001 + (time.monotonic() - began) / 20))

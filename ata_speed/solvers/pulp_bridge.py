@@ -78,7 +78,9 @@ def serve() -> None:
     model, name, settings, end = pickle.loads(Path("job.pickle").read_bytes())
     columns = [f"C{column}" for column in range(len(model.cost))]
     problem, variables = _to_pulp(model, columns, [f"R{row}" for row in range(len(model.row_low))])
-    seconds = max(1, int(end - time.time()))  # some solvers take only whole seconds
+    seconds = max(0.01, end - time.time())
+    if name != "HiGHS":
+        seconds = max(1, int(seconds))  # some solvers take only whole seconds
     began = time.monotonic()
     result = problem.solve(_configured(name, settings, seconds))
     in_time = time.monotonic() - began < seconds
@@ -105,7 +107,7 @@ def serve() -> None:
     Path("solution.pickle").write_bytes(pickle.dumps(solution))
 
 
-def _configured(name: str, settings: Settings, seconds: int) -> Any:
+def _configured(name: str, settings: Settings, seconds: float) -> Any:
     kind = type(pulp.getSolver(name, msg=False))
     options: dict[str, Any] = {"msg": False, "timeLimit": seconds}
     if "gapRel" in inspect.signature(kind).parameters:

@@ -35,7 +35,8 @@ def requirements(problem: Problem) -> Problem:
         aimed = problem.role == Role.OBJECTIVE
         matrix = problem.matrix.multiply(~aimed[:, None]).tocsr()
         matrix.eliminate_zeros()
-        problem, kept = replace(problem, matrix=matrix), problem.role != Role.PREFERRED
+        role = np.where(problem.role == Role.TARGET, Role.REQUIRED, problem.role)
+        problem, kept = replace(problem, matrix=matrix, role=role), role != Role.PREFERRED
     links = tuple(link for link in problem.links if link.weight is None)
     return replace(with_rows(problem, kept & ~problem.approximate), links=links)
 

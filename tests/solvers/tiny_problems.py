@@ -171,3 +171,10 @@ def every_rank(problem):
     choices = [c for size in (1, 2) for c in combinations(range(problem.item_count), size)]
     ranks = (rank(problem, forms) for forms in product(choices, repeat=problem.form_count))
     return [found for found in ranks if found is not None]
+
+
+def hard_problem(items=200):
+    """Forms are easy to find, but none can be found that match, nor can that be proved."""
+    values = np.random.default_rng(0).random((10, items))
+    targets = [row(own, 10 - 1e-6, 10 + 1e-6, Role.TARGET) for own in values]
+    return make_problem([row(np.ones(items), 20, 20), *targets], items=items)
