@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -79,19 +80,25 @@ def figure(chart: Chart) -> Figure:
             wspace=0.25,
         )
         chart.draw(*drawing.subplots(1, chart.panels, squeeze=False)[0])
+    # Without pyplot, a notebook would show only the figure's name.
+    vars(drawing)["_repr_svg_"] = partial(_as_svg, drawing, chart.name)
     return drawing
 
 
 def svg(chart: Chart) -> str:
     """The chart as an <svg> element whose text the browser sets."""
+    return _as_svg(figure(chart), chart.name)
+
+
+def _as_svg(drawing: Figure, name: str) -> str:
     from matplotlib import rc_context
 
     text = io.StringIO()
     # The salt keeps ids apart between the charts of a page, and the same between runs.
-    with rc_context(_STYLE | {"svg.hashsalt": chart.name}), warnings.catch_warnings():
+    with rc_context(_STYLE | {"svg.hashsalt": name}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser has them
         no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure(chart).savefig(text, format="svg", metadata=no_metadata)
+        drawing.savefig(text, format="svg", metadata=no_metadata)
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 

@@ -140,6 +140,13 @@ def test_an_audit_shows_what_the_bank_allows_and_says_why_not_the_rest(bank, fig
     assert "out of time" not in result.tables
 
 
+def test_figures_show_in_a_notebook_and_save_whatever_forms_are_called(tmp_path):
+    forms = pd.DataFrame({"$\\a^$": ["007", "D"], "$\\b^$": ["007", "E"]})
+    overlap = ata_speed.audit(bank=BANK, forms=forms).figures["overlap"]
+    assert overlap._repr_svg_().count(">$\\a^$<") == 2
+    overlap.savefig(tmp_path / "overlap.png")
+
+
 def test_many_forms_get_a_column_each_with_failures_marked(monkeypatch):
     monkeypatch.setattr(form_sheets, "MOST_FORMS_IN_ROWS", 10)
     pairs = [(first, second) for first in range(6) for second in range(first)]
