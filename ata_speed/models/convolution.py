@@ -15,7 +15,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log1p, ndtr, ndtri
+from scipy.special import log1p, ndtri
 
 from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.models.times import ItemTimes
@@ -163,23 +163,25 @@ def _item_transforms(beta: Floats, sigma: Floats, count: int) -> Transforms:
 def _wide_transforms(beta: Floats, sigma: Floats, count: int) -> Transforms:
     log_step = min(0.2, 0.2 * 2 ** np.floor(np.log2(sigma.min() / 0.26)))
     log_times, widths, waves = _grid(count, float(log_step))
-    first, last = np.searchsorted(log_times, [(beta - 8 * sigma).min(), (beta + 8 * sigma).max()])
-    masses = np.subtract(log_times[first:last], beta[:, None])
-    masses *= masses
-    masses *= -0.5 / sigma[:, None] ** 2
-    np.exp(np.maximum(masses, -60, out=masses), out=masses)  # underflow is slow
+    lowest, highest = (beta - 8 * sigma).min(), (beta + 8 * sigma).max()
+    first, last = np.searchsorted(log_times, [lowest, highest])
+    masses = _densities(log_times[first:last], beta, sigma)
     masses *= widths[first:last]
-    masses /= np.sqrt(2 * np.pi) * sigma[:, None]
     transforms = (masses @ waves[first:last]).view(complex)
-    if first == 0:
-        transforms += _mass_before(log_times[0], log_step, beta, sigma)[:, None]
+    if first == 0:  # times before the grid count as zero
+        before = np.arange(log_times[0] - log_step, lowest, -log_step)
+        transforms += log_step * _densities(before, beta, sigma).sum(axis=1, keepdims=True)
     return transforms
 
 
-def _mass_before(log_time: float, log_step: float, beta: Floats, sigma: Floats) -> Floats:
-    """What the trapezoid rule would give to times before the grid, which count as zero."""
-    z, step = (log_time - log_step / 2 - beta) / sigma, log_step / sigma
-    return ndtr(z) + step**2 / 24 * z * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+def _densities(log_times: Floats, beta: Floats, sigma: Floats) -> Floats:
+    """Of log time; shape: items, times."""
+    density = log_times - beta[:, None]
+    density *= density
+    density *= -0.5 / sigma[:, None] ** 2
+    np.exp(np.maximum(density, -60, out=density), out=density)  # underflow is slow
+    density /= np.sqrt(2 * np.pi) * sigma[:, None]
+    return density
 
 
 def _convolved(transforms: Transforms, items: Ints, stops: Flags | None) -> Transforms:

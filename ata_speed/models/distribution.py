@@ -53,32 +53,61 @@ class TotalTime(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class OverSpeeds(TotalTime):
-    """Total time averaged over speeds: at each, ln T = mu + sigma * w.
+class Shape:
+    """The distribution of w = (ln T - mu) / sigma at one or more speeds.
 
-    In the lognormal approximation w is standard normal. Exactly, it has the quantiles `shapes`
-    at `SCORES`: one row, or, if the shape changes with speed, several rows between which
-    `blend` (speeds by rows) interpolates.
+    Attributes
+    ----------
+    scores
+        Speeds by `w`: the normal score of each value. In the lognormal approximation it is w.
+    steepest
+        The narrowest stretch of w that holds one unit of score, where the density is highest.
+    """
+
+    w: Floats
+    scores: Floats
+    steepest: float = 1.0
+
+    @classmethod
+    def of(cls, quantiles: Floats) -> "Shape":
+        """From the values of w at `SCORES`, one row per speed."""
+        ordered = np.sort(quantiles.ravel())
+        w = np.unique([-_FAR, *ordered[:: len(quantiles)].tolist(), ordered[-1], _FAR])
+        steepest = np.diff(quantiles[:, SCORES > -3]).min() / (SCORES[1] - SCORES[0])
+        scores = np.array([extended(w, row, SCORES) for row in quantiles])
+        return cls(w, scores, float(np.clip(steepest, 1e-3, 1)))
+
+
+_FAR = 1e4  # a value of w that no one reaches
+NORMAL = Shape(np.array([-_FAR, 0, _FAR]), np.array([[-_FAR, 0, _FAR]]))
+
+
+@dataclass(frozen=True, eq=False)
+class OverSpeeds(TotalTime):
+    """Total time averaged over speeds, each with its weight, mu and sigma.
+
+    If the shape changes with speed, `blend` (these speeds by the shape's) interpolates it.
     """
 
     weights: Floats
     mu: Floats
     sigma: Floats
-    shapes: Floats | None = None
+    shape: Shape = NORMAL
     blend: Floats | None = None
 
     def _beyond(self, log_seconds: Floats) -> Floats:
-        scores = (log_seconds[..., None] - self.mu) / self.sigma
-        if self.shapes is not None:
-            each = [extended(scores, shape, SCORES) for shape in self.shapes]
-            scores = (
-                each[0] if self.blend is None else np.einsum("r...s,sr->...s", each, self.blend)
-            )
-        return ndtr(-scores) @ self.weights
+        w, known = (log_seconds[..., None] - self.mu) / self.sigma, self.shape
+        if self.blend is None:
+            return ndtr(-np.interp(w, known.w, known.scores[0])) @ self.weights
+        # Each speed reads its own row of the blended table.
+        place = np.interp(w, known.w, np.arange(len(known.w))).clip(max=len(known.w) - 1.001)
+        cell, rows = place.astype(int), np.arange(len(self.mu))
+        table = self.blend @ known.scores
+        left, right = table[rows, cell], table[rows, cell + 1]
+        return ndtr(-(left + (place - cell) * (right - left))) @ self.weights
 
     def _bracket(self, scores: Floats) -> tuple[Floats, Floats]:
-        shapes = [SCORES] if self.shapes is None else self.shapes
-        w = np.array([extended(scores, SCORES, shape) for shape in shapes])
+        w = np.array([np.interp(scores, row, self.shape.w) for row in self.shape.scores])
         low = self.mu + self.sigma * w.min(axis=0)[:, None]
         high = self.mu + self.sigma * w.max(axis=0)[:, None]
         return low.min(axis=1), high.max(axis=1)

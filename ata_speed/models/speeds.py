@@ -43,7 +43,7 @@ class Speeds:
             return float(np.quantile(self.sample, proportion))
         return self.mean + self.sd * float(ndtri(proportion))
 
-    def nodes(self, detail: float = np.inf) -> tuple[Floats, Floats]:
+    def nodes(self, detail: float) -> tuple[Floats, Floats]:
         """Speeds and weights that average a function which turns over a width of `detail`.
 
         A long form's risk goes from 0 to 1 over a small part of the range of speeds, which

@@ -14,7 +14,7 @@ import numpy as np
 
 from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.models.convolution import SCORES, log_quantiles
-from ata_speed.models.distribution import Mixture, OverSpeeds, TotalTime
+from ata_speed.models.distribution import Mixture, OverSpeeds, Shape, TotalTime
 from ata_speed.models.speeds import Speeds
 from ata_speed.models.times import ItemTimes, lognormal_total
 
@@ -23,7 +23,7 @@ __all__ = ["FormTimes", "Mixture", "Speeds", "TotalTime", "total_time"]
 # A total that varies by less than this fraction is finer than the convolution's grid, and so
 # nearly constant that its shape moves no limit by more than a few parts in 10,000.
 NEARLY_CONSTANT = 0.003
-MOST_SHAPES = 17
+MOST_SHAPES = 65
 
 
 def total_time(times: ItemTimes, speeds: Speeds, *, exact: bool = True) -> TotalTime:
@@ -73,14 +73,7 @@ class FormTimes:
             if not len(items.q) or np.isnan(items.q + items.log_variance + items.phi).any():
                 raise ValueError("a form takes no time, or the time of an item is unknown")
         self._phi_range = max((float(np.ptp(items.phi)) for items in self._items), default=0.0)
-        self._shapes_at: dict[float, Floats] = {}
-
-    def moments(self, speeds: Speeds) -> tuple[Floats, Floats]:
-        """Each form's mean and variance of total seconds among these test takers."""
-        nodes, weights = speeds.nodes()
-        sums = np.array([_sums(items, nodes) for items in self._items])
-        mean = sums[:, 0] @ weights
-        return mean, (sums[:, 1] + (sums[:, 0] - mean[:, None]) ** 2) @ weights
+        self._shapes: dict[tuple[float, ...], list[Shape]] = {}
 
     def lognormal(self, speeds: Speeds) -> list[TotalTime]:
         """Each form's approximation by eqs. 22 and 23 of van der Linden (2011)."""
@@ -103,39 +96,38 @@ class FormTimes:
         if not self._forms:
             return []
         anchors = self._anchors(speeds)
-        every_shape = np.stack([self._shapes(float(speed)) for speed in anchors], axis=1)
+        if anchors not in self._shapes:
+            quantiles = np.stack([self._quantiles(speed) for speed in anchors], axis=1)
+            self._shapes[anchors] = [Shape.of(rows) for rows in quantiles]
         totals: list[TotalTime] = []
-        for items, shapes in zip(self._items, every_shape, strict=True):
-            steepest = np.diff(shapes[:, SCORES > -3]).min() / (SCORES[1] - SCORES[0])
-            nodes, weights = speeds.nodes(_detail(items, speeds) * np.clip(steepest, 1e-3, 1))
-            blend = _lagrange(anchors, nodes) if len(anchors) > 1 else None
-            totals.append(OverSpeeds(weights, *_mu_sigma(items, nodes), shapes, blend))
+        for items, shape in zip(self._items, self._shapes[anchors], strict=True):
+            nodes, weights = speeds.nodes(_detail(items, speeds) * shape.steepest)
+            blend = _lagrange(np.array(anchors), nodes) if len(anchors) > 1 else None
+            totals.append(OverSpeeds(weights, *_mu_sigma(items, nodes), shape, blend))
         return totals
 
-    def _anchors(self, speeds: Speeds) -> Floats:
+    def _anchors(self, speeds: Speeds) -> tuple[float, ...]:
         """The speeds at which to convolve: Chebyshev points, more the more the shape can drift."""
         if self._phi_range == 0:
-            return np.zeros(1)
+            return (0.0,)
         ends = [speeds.span, *self._spans]
-        slowest, fastest = np.min(ends), np.max(ends)
+        slowest, fastest = float(np.min(ends)), float(np.max(ends))
         if slowest == fastest:
-            return np.array([slowest])
+            return (slowest,)
         count = min(3 + int(1.5 * self._phi_range * (fastest - slowest)), MOST_SHAPES)
-        return slowest + (fastest - slowest) * (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+        return tuple(slowest + (fastest - slowest) * (1 - np.cos(np.linspace(0, np.pi, count))) / 2)
 
-    def _shapes(self, speed: float) -> Floats:
+    def _quantiles(self, speed: float) -> Floats:
         """Each form's quantiles of (ln T - mu) / sigma at `SCORES`."""
-        if speed not in self._shapes_at:
-            at = np.array([speed])
-            mu, sigma = np.swapaxes([_mu_sigma(items, at) for items in self._items], 0, 1)
-            shapes = np.tile(SCORES, (len(mu), 1))
-            varied = np.flatnonzero((sigma > NEARLY_CONSTANT) | (self._stops is not None))
-            if len(varied):
-                forms = [self._forms[form] for form in varied]
-                quantiles = log_quantiles(self._times, forms, speed, self._stops)
-                shapes[varied] = (quantiles - mu[varied]) / sigma[varied]
-            self._shapes_at[speed] = shapes
-        return self._shapes_at[speed]
+        at = np.array([speed])
+        mu, sigma = np.swapaxes([_mu_sigma(items, at) for items in self._items], 0, 1)
+        quantiles = np.tile(SCORES, (len(mu), 1))
+        varied = np.flatnonzero((sigma > NEARLY_CONSTANT) | (self._stops is not None))
+        if len(varied):
+            forms = [self._forms[form] for form in varied]
+            log_seconds = log_quantiles(self._times, forms, speed, self._stops)
+            quantiles[varied] = (log_seconds - mu[varied]) / sigma[varied]
+        return quantiles
 
 
 def _sums(items: ItemTimes, speeds: Floats) -> tuple[Floats, Floats]:

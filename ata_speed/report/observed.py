@@ -7,7 +7,7 @@ import pandas as pd
 from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison
 from ata_speed.report.document import Callout, Section, Table, Tone
 from ata_speed.report.time_charts import TimeCurves
-from ata_speed.report.wording import count, minutes, percent
+from ata_speed.report.wording import count, form_name, minutes, percent
 
 
 def observed_verdict(comparisons: Sequence[Comparison]) -> Callout:
@@ -25,7 +25,7 @@ def observed_verdict(comparisons: Sequence[Comparison]) -> Callout:
             f"The observed total times of {people} agree with the projection.", Tone.GOOD
         )
     worst = comparison.worst
-    place = f" on form {comparison.name}" if comparison is not comparisons[0] else ""
+    place = f" on {form_name(comparison.name)}" if comparison is not comparisons[0] else ""
     return Callout(
         f"Observed and projected total times disagree{place}. The model has "
         f"{percent(worst['projected_beyond'])} of test takers needing more than "
@@ -37,7 +37,7 @@ def observed_verdict(comparisons: Sequence[Comparison]) -> Callout:
 def observed_section(comparisons: Sequence[Comparison]) -> Section:
     """The first comparison is of the whole log; any others are of single forms."""
     shown = _most_telling(comparisons)
-    place = f", form {shown.name}" if shown is not comparisons[0] else ""
+    place = f", {form_name(shown.name)}" if shown is not comparisons[0] else ""
     limits = [] if shown.limit_seconds is None else [shown.limit_seconds]
     curves = TimeCurves({"Projected": [shown.projected]}, {}, limits, shown.observed_seconds)
     reasons = (

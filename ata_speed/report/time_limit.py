@@ -11,7 +11,7 @@ from ata_speed.report.charts import bundles
 from ata_speed.report.document import Block, Bullets, Document, KeyFigure, Section, Table, Tone
 from ata_speed.report.time_charts import TimeCurves
 from ata_speed.report.time_section import costliest_table
-from ata_speed.report.wording import count, listing, minutes, number, percent
+from ata_speed.report.wording import count, form_name, listing, minutes, number, percent
 
 # Each column's heading and format. Seconds are shown as minutes.
 _COLUMNS = {
@@ -85,7 +85,9 @@ def _lead(limits: TimeLimits) -> list[str]:
     if limits.proportion is not None:
         form = limits.needed_seconds.argmax()
         needed = minutes(limits.needed_seconds[form])
-        which = "The form" if len(time.names) == 1 else f"Form {time.names[form]}, the longest,"
+        which = (
+            "The form" if len(time.names) == 1 else f"The longest, {form_name(time.names[form])},"
+        )
         lead.append(
             f"{which} needs {needed} for {percent(limits.proportion)} to run out of time; "
             "that is rounded up to whole minutes."
@@ -100,7 +102,7 @@ def _population(limits: TimeLimits) -> str:
     if len(limits.takers) > 1:
         return f"Test takers come from {count(len(limits.takers), 'group')}."
     speeds = limits.takers[0].speeds
-    moments = f"mean {speeds.mean:z.3g} and SD {speeds.sd:.3g}"
+    moments = f"mean {round(speeds.mean, 3):zg} and SD {speeds.sd:.3g}"
     if speeds.sample is not None:
         return f"Speeds are the {len(speeds.sample):,} observed ones, with {moments}."
     if speeds.sd:
@@ -114,7 +116,7 @@ def _key_figures(limits: TimeLimits) -> list[KeyFigure]:
     risk, left = tightest["out_of_time"], tightest["not_reached"]
     each = f"{left / risk:.1f} for each who runs out" if risk >= 0.0001 else ""
     limit = minutes(limits.limits_in_force[limits.tightest])
-    place = f"on form {tightest['form']}" if many else ""
+    place = f"on {form_name(tightest['form'])}" if many else ""
     shared = many and limits.common_seconds is not None
     figures = [
         KeyFigure("Time limit", limit, "for every form" if shared else place),
@@ -137,7 +139,7 @@ def _charts(limits: TimeLimits) -> list[Block]:
     reference = {"Reference": limits.reference.totals_together()[0]} if limits.reference else {}
     lognormal = {"Lognormal": time.totals_together(exact=False)[form]}
     forms = bundles(time.names, time.totals_together())
-    tightest = "" if len(time.names) == 1 else f" for form {time.names[form]}"
+    tightest = "" if len(time.names) == 1 else f" for {form_name(time.names[form])}"
     scaled = any(group.limit_multiplier != 1 for group in limits.takers)
     return [
         TimeCurves(forms, reference | lognormal, marks).risk_chart(

@@ -92,6 +92,13 @@ def test_two_items_agree_with_numerical_integration(limit):
     assert total.risk(limit) == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_tail_many_orders_beyond_the_other_items_is_the_wild_items_own():
+    times = ItemTimes.from_parameters([2.0] * 5 + [0.2], 4.0)
+    risks = np.array([1e-3, 1e-5])
+    limits = np.exp(4 - 5 * ndtri(risks))
+    assert total_time(times, Speeds()).risk(limits) == pytest.approx(risks, rel=1e-3)
+
+
 def test_the_approximation_is_the_closed_form():
     """Two items with q = 60 and r = 900: sigma^2 = ln(1800 / 120^2 + 1) = ln 1.125."""
     times = ItemTimes(np.full(2, 60.0), np.full(2, np.log(1.25)), np.ones(2))
@@ -154,8 +161,12 @@ def test_the_density_has_the_models_moments(name):
     mass, first, second = (
         np.trapezoid(total.density(seconds) * seconds**k, seconds) for k in range(3)
     )
-    mean, variance = FormTimes(times, [np.arange(len(times.q))]).moments(speeds)
-    assert [mass, first, second - first**2] == pytest.approx([1, mean[0], variance[0]], rel=2e-3)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(20)
+    at, weights = speeds.mean + speeds.sd * nodes, weights / weights.sum()
+    means, variances = times.mean(at).sum(axis=1), times.variance(at).sum(axis=1)
+    mean = means @ weights
+    variance = (variances + (means - mean) ** 2) @ weights
+    assert [mass, first, second - first**2] == pytest.approx([1, mean, variance], rel=2e-3)
 
 
 @pytest.mark.parametrize("name", ["60 items", "phi"])
