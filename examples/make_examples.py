@@ -154,7 +154,7 @@ def adaptive():
 
 
 def forms_by_hand(bank):
-    """Three forms balanced on content alone, as a committee might pick them."""
+    """Three forms that roughly mirror the bank's content, for an audit to find fault with."""
     forms = []
     for number in (1, 2, 3):
         form = simulated_reference(bank, 40, seed=10 + number)

@@ -33,9 +33,11 @@ TIME_SPELLINGS = {
 SET_SPELLINGS = ("set id", "item set", "passage id", "stimulus id", "testlet id")
 SPELLINGS = {
     "item": ITEM_SPELLINGS,
-    "a": _parameter("a", "discrimination", "discrim", "disc", "slope"),
-    "b": _parameter("b", "difficulty", "diff", "location", "rasch difficulty"),
-    "c": _parameter("c", "g", "guess", "guessing", "pseudo guessing", "lower asymptote"),
+    "a": _parameter("a", "discrimination", "discrim", "disc", "slope", "slope ai"),
+    "b": _parameter("b", "difficulty", "diff", "location", "location bi", "rasch difficulty"),
+    "c": _parameter(
+        "c", "g", "guess", "guessing", "guessing ci", "pseudo guessing", "lower asymptote"
+    ),
     "model": ("irt model", "item model"),
     **{step: _parameter(step, f"c{step}") for step in STEPS},
     **TIME_SPELLINGS,

@@ -28,7 +28,7 @@ class Existing:
 
 
 def read_reference(table: Table | None, bank: Bank) -> Ints | None:
-    if table is None or not len(table):
+    if table is None:
         return None
     forms = long_forms(table, bank)
     if len(forms) > 1:
@@ -37,7 +37,7 @@ def read_reference(table: Table | None, bank: Bank) -> Ints | None:
 
 
 def read_existing(table: Table | None, bank: Bank) -> Existing:
-    if table is None or not len(table):
+    if table is None:
         return Existing()
     forms, mistakes = long_forms(table, bank), Mistakes()
     typed = table.text("role") if "role" in table else np.full(len(table), "")

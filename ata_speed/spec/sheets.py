@@ -56,7 +56,7 @@ _REMARK = re.compile(r"(notes?|comments?|remarks?|description|help|rationale|why
 
 
 def read_spec_sheets(source: SpecSource, notes: list[str], mistakes: Mistakes) -> dict[str, Table]:
-    """The known sheets but the bank, with their columns checked."""
+    """The known sheets but the bank, with their columns checked. One without rows is absent."""
     names = sheet_names(source)
     if not {*COLUMNS, "bank"} & set(names):
         place = Origin("" if isinstance(source, Mapping) else str(source))
@@ -74,7 +74,7 @@ def read_spec_sheets(source: SpecSource, notes: list[str], mistakes: Mistakes) -
             sheets[name] = _with_known_columns(name, table, mistakes)
             notes += sheets[name].notes
     _check_strays(source, names, notes, mistakes)
-    return sheets
+    return {name: table for name, table in sheets.items() if len(table)}
 
 
 def _lists_items(table: Table) -> bool:

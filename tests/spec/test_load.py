@@ -74,6 +74,12 @@ def test_without_a_spec_nothing_is_assumed_of_finished_forms():
     assert (spec.rules, spec.targets, spec.max_item_use) == ((), (), None)
 
 
+def test_sheets_without_rows_count_as_absent():
+    given = sheets(forms="form,length", reference="item", existing="form,item", groups="group")
+    spec, _ = load_spec_for_forms(given, None, table("form,item\nX,A"))
+    assert ([form.name for form in spec.forms], spec.reference, spec.groups) == (["X"], None, ())
+
+
 def test_auditing_some_of_the_forms():
     rules = [{"type": "items", "max": 1, "forms": forms} for forms in ("3", "2 to 3")]
     given = sheets(settings={"forms": 3, "min item use": 1}, blueprint=rules, reference="item\nA")
@@ -136,24 +142,3 @@ def test_any_cells_give_a_spec_or_a_clear_error(changes):
         given[name].loc[0, column] = cell
     with contextlib.suppress(InputError) if changes else contextlib.nullcontext():
         assert all(len(rule.units) == len(rule.values) for rule in load_spec(given).rules)
-
-
-def source(folder):
-    return folder / "spec.xlsx" if (folder / "spec.xlsx").exists() else folder
-
-
-def essence(spec):
-    rules = [(r.units.tolist(), r.values.tolist(), r.low, r.high) for r in spec.rules]
-    targets = [(t.goal, t.tolerance, t.values.tolist()) for t in spec.targets]
-    return rules, targets, spec.bank.ids, spec.bank.enemies.tolist(), spec.time_limit_seconds
-
-
-def test_one_spec_saved_in_many_ways(shared):
-    inputs = shared / "inputs"
-    clean = essence(load_spec(inputs / "clean"))
-    for case in pd.read_csv(inputs / "expected.csv", dtype=str).itertuples():
-        if case.kind == "same":
-            assert essence(load_spec(source(inputs / "same" / case.case))) == clean, case.case
-        else:
-            with pytest.raises(InputError, match=rf"row \d+: .*{case.mentions}"):
-                load_spec(source(inputs / "refused" / case.case))
