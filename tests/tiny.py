@@ -26,11 +26,20 @@ ITEM_RULES = [
 SET_RULES = ["sets", "set sum", "set mean"]
 
 
-def spec_of(**sheets):
-    """Load sheets given as DataFrames or lists of dicts; `settings` may be a plain dict."""
+def frames(**sheets):
+    """Sheets given as DataFrames or lists of dicts, ready to load; `settings` may be a dict."""
     if isinstance(settings := sheets.get("settings"), dict):
         sheets["settings"] = [{"setting": name, "value": value} for name, value in settings.items()]
-    return load_spec({name: pd.DataFrame(rows) for name, rows in sheets.items() if len(rows)})
+    return {name: pd.DataFrame(rows) for name, rows in sheets.items() if len(rows)}
+
+
+def spec_of(**sheets):
+    return load_spec(frames(**sheets))
+
+
+def items_by_form(result):
+    """The ids on each assembled form, in the order of the forms and of their items."""
+    return {form: tuple(rows["item"]) for form, rows in result.forms.groupby("form", sort=False)}
 
 
 def positions(spec, forms):
