@@ -13,7 +13,6 @@ from ata_speed.models.arrays import Flags
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
 
@@ -98,7 +97,7 @@ class Chart:
 
     name: str
     title: str
-    draw: Callable[[Axes], object] | Callable[..., object]
+    draw: Callable[..., object]
     caption: str = ""
     wide: bool = False
     height: float = 3.0

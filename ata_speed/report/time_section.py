@@ -94,7 +94,7 @@ def _charts(time: TimeProfiles, reference: TimeProfiles | None) -> list[Chart]:
 
     one_person = curves(lambda each: each.totals(time.typical_speeds["average"]))
     density = one_person.density_chart(
-        "For test takers of average speed.", title="Total time at average speed"
+        "Slower test takers lie further to the right.", title="Total time at average speed"
     )
     if not time.takers:
         title = "Out of time at average speed only"
