@@ -113,7 +113,7 @@ def audit(
     Parameters
     ----------
     spec, forms, bank
-        Paths or DataFrames. Without a spec, only enemies and repeats are judged.
+        Paths or DataFrames. Without a spec, only enemies and identical forms can fail.
     limit
         Replaces the spec's time limit: "110min".
     speed_sd, scaling_constant

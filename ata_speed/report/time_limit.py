@@ -83,7 +83,7 @@ def _who(group: Takers) -> str:
 def _lead(limits: TimeLimits) -> list[str]:
     time, lead = limits.time, []
     if limits.proportion is not None:
-        form = limits.needed_seconds.argmax()
+        form = int(limits.needed_seconds.argmax())
         needed = minutes(limits.needed_seconds[form])
         which = (
             "The form" if len(time.names) == 1 else f"The longest, {form_name(time.names[form])},"
