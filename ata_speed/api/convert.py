@@ -10,7 +10,8 @@ import pandas as pd
 from ata_speed.api.result import Folder, Result, input_files
 from ata_speed.errors import InputError, Origin
 from ata_speed.report.document import Document
-from ata_speed.report.written_spec import note_lines, written_spec_document
+from ata_speed.report.terminal import bullet_lines
+from ata_speed.report.written_spec import written_spec_document
 from ata_speed.spec.sheets import keyword
 from ata_speed.spec.template_sheets import Sheets, completed
 from ata_speed.spec.template_workbook import refuse_existing, write_workbook
@@ -40,7 +41,7 @@ class ConvertResult(Result):
         return {f"{name}.csv": sheet for name, sheet in self.sheets.items()}
 
     def _summary(self) -> list[str]:
-        return [note_lines(self.notes)]
+        return [bullet_lines(self.notes)]
 
 
 def convert(

@@ -8,10 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from ata_speed.api.assemble import assemble
 from ata_speed.api.result import Folder, Result, input_files
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.report.document import Document
-from ata_speed.report.written_spec import note_lines, written_spec_document
+from ata_speed.report.terminal import bullet_lines
+from ata_speed.report.written_spec import written_spec_document
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
 from ata_speed.spec.settings import read_settings
 from ata_speed.spec.template import Draft, draft_spec, example_draft
@@ -43,7 +45,7 @@ class InitResult(Result):
         return written_spec_document("New spec", self.path, self.sheets, self.notes, self.assembles)
 
     def _summary(self) -> list[str]:
-        return [note_lines(self.notes)]
+        return [bullet_lines(self.notes)]
 
 
 def init(
@@ -127,9 +129,10 @@ def _tried_draft(
 
 
 def _assembles(sheets: Sheets, bank: Table | None) -> bool:
-    from ata_speed.api.assemble import assemble
-
-    return assemble(sheets, bank=bank, seconds=_TRIAL_SECONDS).exit_status == 0
+    result = assemble(sheets, bank=bank, seconds=_TRIAL_SECONDS)
+    if result.assembly.interrupted:
+        raise KeyboardInterrupt  # and not on to a wider draft
+    return result.exit_status == 0
 
 
 def _as_seen_from(spec: Path, bank: Table) -> str:

@@ -1,14 +1,12 @@
 """What `init` and `convert` say about the spec that they wrote."""
 
 import shlex
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from ata_speed.report.document import Bullets, Document, Section, Table, Tone
-from ata_speed.report.terminal import WIDTH
 from ata_speed.report.wording import count
 
 _TRIAL = {
@@ -39,12 +37,3 @@ def written_spec_document(
         sections.append(Section(name.title(), [Table(shown, most_rows=500)] if len(shown) else []))
     tone = Tone.WARNING if assembles is False else Tone.GOOD
     return Document(title, headline, tone, lead, sections=sections)
-
-
-def note_lines(notes: Sequence[str]) -> str:
-    return "\n".join(
-        textwrap.fill(
-            note, WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-        )
-        for note in notes
-    )

@@ -33,7 +33,8 @@ _MEASUREMENT = re.compile(r"-?\d+\.\d{5,}")
 
 def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Grid, str]:
     """The file's cells, and the character between them."""
-    data = _utf8(_unpacked(path, at), at)
+    data = _unpacked(path, at)
+    data = data and _utf8(data, at)
     start = data[:_TOP_BYTES].decode(errors="ignore")
     try:
         delimiter = _delimiter(start)
