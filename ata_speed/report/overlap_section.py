@@ -55,7 +55,10 @@ def _overlap_chart(verdict: Verdict, pairs: Ints) -> Chart:
     title = "Items that two forms share"
     if len(verdict.forms) > MOST_FORMS_IN_GRID:
         return Chart(
-            "overlap", title, lambda ax: _tally(ax, pairs, "Items shared", "Pairs of forms")
+            "overlap",
+            title,
+            lambda ax: _tally(ax, pairs, "Items shared", "Pairs of forms"),
+            left=0.85,
         )
     names = [plan.name for plan in verdict.spec.forms[: len(verdict.forms)]]
     rows = columns = [charts.label(name) for name in names]
