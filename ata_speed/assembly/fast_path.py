@@ -13,6 +13,7 @@ import numpy as np
 
 from ata_speed.assembly.incumbent import Incumbent
 from ata_speed.assembly.options import CLOSE_ENOUGH, Options
+from ata_speed.assembly.sharing import can_share, pool_value, sharing_problem, with_margins
 from ata_speed.models.arrays import Flags, Forms
 from ata_speed.problem.checks import SLACK
 from ata_speed.problem.model import Problem, Role
@@ -30,6 +31,7 @@ WORK_PER_VARIABLE = 20_000  # up to a second, before the solver's match is accep
 STAGE_GROWTH = 3
 FIRST_NODES = 400
 MOST_STUCK_FORMS = 8
+SHARING_ATTEMPTS = 5
 
 
 def solve_fast(
@@ -61,9 +63,10 @@ class _FastPath:
         self.deadline, self.options = deadline, options
         self.variables = problem.form_count * problem.unit_count
         self.small = self.variables <= SMALL_MODEL
-        self.search = Search(
-            problem, options.seed, best=options.best, enough=self._close_to_bound(), start=start
-        )
+        enough = self._close_to_bound()
+        if enough is not None and can_share(problem) and not self.small:
+            start = self._share_out(enough) or start
+        self.search = Search(problem, options.seed, best=options.best, enough=enough, start=start)
 
     def run(self, executor: ThreadPoolExecutor, solving: Deadline) -> None:
         incumbent, search = self.incumbent, self.search
@@ -116,8 +119,6 @@ class _FastPath:
         incumbent = self.incumbent
         if incumbent.infeasible or incumbent.optimal:
             return True
-        if self.search.settled and self.problem.approximate.any():
-            return True  # the caller redraws those rows
         if self.options.best or incumbent.verdict is None:
             return False
         # A small model is worth the solver's attempt to prove the optimum.
@@ -143,8 +144,7 @@ class _FastPath:
     def _close_to_bound(self) -> float | None:
         """An objective value that is close enough to the pooled bound."""
         problem, incumbent = self.problem, self.incumbent
-        objective = problem.role == Role.OBJECTIVE
-        if not objective.any() or problem.approximate[objective].any():
+        if not problem.has(Role.OBJECTIVE):
             return None
         incumbent.learn(self._pooled(self.deadline.within(self.deadline.remaining / 3), True))
         if incumbent.bound is None:
@@ -152,8 +152,36 @@ class _FastPath:
         margin = 0.97 * CLOSE_ENOUGH * abs(incumbent.bound)
         return incumbent.bound - margin if problem.maximize else incumbent.bound + margin
 
+    def _share_out(self, enough: float) -> Forms | None:
+        problem, options, incumbent = self.problem, self.options, self.incumbent
+        deadline = self.deadline.within(0.8 * self.deadline.remaining)
+        uses = solve_pooled(
+            with_margins(problem),
+            deadline.within(deadline.remaining / 2),
+            solver=options.solver,
+            node_limit=FIRST_NODES // 4,
+            gap=CLOSE_ENOUGH / 6,
+        ).uses
+        if uses is None:
+            return None
+        sign, value = 1 if problem.maximize else -1, pool_value(problem, uses)
+        allowance = max(sign * (value - enough), CLOSE_ENOUGH / 4 * abs(value))
+        forms = shared = None
+        for _ in range(SHARING_ATTEMPTS):
+            sharing = sharing_problem(problem, uses, value - sign * allowance)
+            search = Search(sharing, options.seed, start=forms)
+            search.run(deadline, SECOND + WORK_PER_PLACE * uses.sum())
+            incumbent.offer(search.best_forms)
+            options.progress(incumbent.describe())
+            forms = search.best_forms
+            shared = forms if search.settled else shared
+            if shared and not (options.best and search.settled):
+                break
+            allowance *= 0.6 if search.settled else 3
+        return shared
+
     def _pooled(self, deadline: Deadline, lp_only: bool) -> Outcome:
-        outcome = solve_pooled(
+        return solve_pooled(
             self.problem,
             deadline,
             solver=self.options.solver,
@@ -161,9 +189,6 @@ class _FastPath:
             best=self.options.best,
             node_limit=FIRST_NODES,
         )
-        objective = self.problem.role == Role.OBJECTIVE
-        exact = not self.problem.approximate[objective].any()
-        return outcome if exact else Outcome(proof=outcome.proof)
 
     def _solve(self, stage: int, forms: Forms, stuck: Flags, deadline: Deadline) -> Outcome:
         """The solver's stage. It runs in another thread, so it touches nothing but its inputs."""

@@ -3,18 +3,18 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 
 import numpy as np
 
 from ata_speed.assembly.conflicts import explain_conflict
 from ata_speed.assembly.incumbent import Incumbent
 from ata_speed.assembly.misses import explain_miss
-from ata_speed.assembly.options import CLOSE_ENOUGH, Options
+from ata_speed.assembly.options import Options
 from ata_speed.assembly.ordering import displaced, order_forms
 from ata_speed.assembly.result import Assembly, Status
+from ata_speed.assembly.risk_rounds import Method, solve_with_risks
 from ata_speed.models.arrays import Forms
 from ata_speed.problem.build import build_problem
 from ata_speed.problem.model import Problem
@@ -23,12 +23,8 @@ from ata_speed.solvers.arithmetic import unreachable_source
 from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.milp import solve_milp
 from ata_speed.solvers.outcome import Outcome, Proof
-from ata_speed.solvers.relaxing import with_rows
 from ata_speed.spec.model import Spec
 
-Method = Callable[[Problem, Incumbent, Deadline, Options, Forms | None], None]
-
-MOST_LINEARIZATIONS = 8
 SECONDS_TO_EXPLAIN = 3.0
 
 
@@ -41,7 +37,7 @@ def assemble_spec(spec: Spec, options: Options) -> Assembly:
         if unreachable_source(problem) is not None:
             incumbent.learn(Outcome(proof=Proof.INFEASIBLE))
         elif problem.approximate.any():
-            _solve_with_risks(method, problem, incumbent, deadline, options)
+            solve_with_risks(method, incumbent, deadline, options)
         else:
             method(problem, incumbent, deadline, options, None)
 
@@ -52,7 +48,8 @@ def assemble_spec(spec: Spec, options: Options) -> Assembly:
     if incumbent.infeasible:
         explaining = Deadline(max(deadline.remaining, SECONDS_TO_EXPLAIN))
         options.progress("The spec cannot be met; looking for the rows that conflict")
-        found = explain_conflict(spec, problem, explaining, options.solver)
+        searching = options.method == "auto"
+        found = explain_conflict(spec, problem, explaining, options.solver, searching=searching)
         conflict, explanation = tuple(found.names), (*found.explanation, *found.remedies)
     elif incumbent.verdict:
         forms = order_forms(spec, incumbent.verdict.forms, np.random.default_rng(options.seed))
@@ -99,32 +96,6 @@ def _solve_whole(
     incumbent.learn(
         solve_milp(problem, deadline, solver=solver, seed=options.seed, best=best, start=start)
     )
-
-
-def _solve_with_risks(
-    method: Method, problem: Problem, incumbent: Incumbent, deadline: Deadline, options: Options
-) -> None:
-    """Rows only approximate a risk, best near given forms; so solve, redraw them, and repeat."""
-    spec, near = incumbent.spec, None
-    for attempt in count(1):
-        last = attempt == MOST_LINEARIZATIONS
-        share = 1.0 if last else 0.25 if attempt == 1 else 0.5
-        before, tried = incumbent.value, incumbent.latest
-        method(problem, incumbent, deadline.within(share * deadline.remaining), options, near)
-        if incumbent.latest is tried and near is None and not incumbent.infeasible:
-            # Nothing fits the first guess, so any forms will do to redraw the rows at.
-            guide = Incumbent(spec)
-            exact = with_rows(problem, ~problem.approximate)
-            method(exact, guide, deadline.within(0.2 * deadline.remaining), options, None)
-            incumbent.offer(guide.latest)
-        refining = options.best or incumbent.optimizes
-        steady = attempt > 1 and before - incumbent.value <= CLOSE_ENOUGH * abs(incumbent.value)
-        if incumbent.infeasible or last or deadline.expired or incumbent.latest is None:
-            return
-        if incumbent.passed and (not refining or (steady and not options.best)):
-            return
-        near = incumbent.latest
-        problem = build_problem(spec, near)
 
 
 @contextmanager

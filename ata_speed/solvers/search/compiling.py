@@ -20,7 +20,6 @@ _NUMBA_TYPE = {
     Panel: numba.typeof(new_panel(np.zeros(0), np.zeros(0), 0, 0, 0)),
     Sieve: numba.typeof(new_sieve()),
     Ints: numba.int64[::1],
-    "Tune": numba.float64[::1],
 }
 
 

@@ -15,14 +15,8 @@ from ata_speed.solvers.search.engine import Engine, Standing
 from ata_speed.solvers.search.layout import lay_out
 from ata_speed.solvers.search.sets import SetPlanner, needs_planning
 
-import os
-
-PATIENCE = int(
-    os.environ.get("PATIENCE", 24)
-)  # rounds without fewer unfinished forms that count as a stall
-PATIENCE_WITH_SETS = int(
-    os.environ.get("PAT", 4)
-)  # failed visits before a form is given other sets
+PATIENCE = 24  # rounds without fewer unfinished forms that count as a stall
+PATIENCE_WITH_SETS = 4  # failed visits before a form is given other sets
 WISH_TRIES = 12  # successes without a cheaper shortfall before preferences are left alone
 FORMS_PER_CALL = 32  # the deadline is looked at between calls
 FIRST_TIGHTENING = 0.8

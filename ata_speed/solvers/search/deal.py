@@ -13,9 +13,7 @@ from ata_speed.models.irt import logistic
 from ata_speed.solvers.search.engine import Engine
 from ata_speed.solvers.search.state import FORCED, NONE, OPEN
 
-import os
-
-NEWTON_STEPS = int(os.environ.get("NS", 12))
+NEWTON_STEPS = 12
 MOST_KINDS = 32
 
 
@@ -89,14 +87,14 @@ def _chances(values: Floats, low: Floats, high: Floats, room: Floats) -> Floats:
     for _ in range(NEWTON_STEPS):
         used = logistic(logits)
         totals = values @ (room * used).astype(np.float32)
-        missing = np.clip(totals, low, high) - totals
+        missing = np.clip(np.clip(totals, low, high) - totals, -1e4, 1e4)
         pressed |= missing != 0
         weighted = values[pressed] * np.sqrt(room * used * (1 - used)).astype(np.float32)
         curvature = (weighted @ weighted.T).astype(float)
-        curvature += np.diag(curvature.diagonal() * float(os.environ.get("RIDGE", 1e-5)) + 1e-6)
-        step = np.linalg.solve(curvature, missing[pressed]).astype(np.float32) @ values[pressed]
+        curvature += np.diag(curvature.diagonal() * 1e-5 + 1e-6)
+        step = np.linalg.solve(curvature, missing[pressed]) @ values[pressed]
         size = np.sqrt((step**2) @ (room * used) / max(room @ used, 1e-9))
-        logits += step / max(size, 1.0)
+        logits = np.clip(logits + step / max(size, 1.0), -30, 30)
         if size < 0.03:
             break
     return room * logistic(logits)

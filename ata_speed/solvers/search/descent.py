@@ -1,14 +1,15 @@
-"""Improving a form one move at a time, with weights that grow on whatever stays broken."""
+"""Improving a form one move at a time, under pressure that grows on what stays wrong."""
 
 import math
 
 from ata_speed.solvers.search.compiling import kernel
-from ata_speed.solvers.search.moves import draw, faults, is_allowed, keep, move
+from ata_speed.solvers.search.moves import draw, is_allowed, is_spoilt, keep, move
 from ata_speed.solvers.search.panel import partner_for, rank, score_panel
 from ata_speed.solvers.search.state import AIM, FORCED, LIMIT, NONE, RULE, WISH, Panel, State
 
 HEAVIEST_RULE = 1e8
-HEAVIEST_AIM = 1e3
+RULE_GROWTH, LIMIT_GROWTH, FADING = 1.6, 1.15, 0.94
+BIAS_STEP = 0.6
 
 
 @kernel
@@ -28,8 +29,7 @@ def improve(s: State, p: Panel, form: int, out: int, heat: float, gentle: bool) 
             partner = partner_for(s, into)
             if is_allowed(s, form, out, into, partner):
                 rules, aims = move(s, form, out, into, partner)
-                spoilt = gentle and partner != NONE and s.forms[partner].finished
-                if rules + aims < allowance and not (spoilt and faults(s, partner) != (0, 0)):
+                if rules + aims < allowance and not (gentle and is_spoilt(s, partner)):
                     keep(s, form, out, into)
                     keep(s, partner, into, out)
                     return True
@@ -57,11 +57,16 @@ def sweep(s: State, p: Panel, form: int, heat: float, gentle: bool) -> int:
 
 
 @kernel
-def reweigh(s: State, form: int, rule_growth: float, aim_growth: float, drift: float) -> None:
-    """Make broken rows heavier and let the others drift back towards their first weight."""
+def reweigh(s: State, form: int) -> None:
+    """Press harder on what is still wrong with the form.
+
+    Broken requirements get heavier, and the others slowly lighter. Steered rows get a bias, the
+    multiplier of an augmented Lagrangian: a goal far from the bank's average is then reached
+    without making the penalty so steep that the search freezes.
+    """
     here = s.forms[form]
     if here.clashes:
-        here.clash_weight = min(here.clash_weight * rule_growth, HEAVIEST_RULE)
+        here.clash_weight = min(here.clash_weight * RULE_GROWTH, HEAVIEST_RULE)
     for place in range(here.within_from, here.within_to):
         for number in range(len(s.rows)):
             row, cell = s.rows[number], s.cells[s.related[place], number]
@@ -70,11 +75,9 @@ def reweigh(s: State, form: int, rule_growth: float, aim_growth: float, drift: f
             if row.kind >= LIMIT:
                 total = cell.total + cell.bias
                 excess = total - min(max(total, row.pull_low), row.pull_high)
-                cell.bias += drift * (excess - cell.bias)
-            growth = rule_growth if row.kind == RULE else aim_growth
-            growth = growth**4 if row.kind == LIMIT else growth
+                cell.bias += BIAS_STEP * (excess - cell.bias)
             if row.low <= cell.total <= row.high:
-                cell.weight = max(cell.weight / (0.9 + 0.1 * growth), 1.0)
-            else:
-                heaviest = HEAVIEST_AIM if row.kind == AIM else HEAVIEST_RULE
-                cell.weight = min(cell.weight * growth, heaviest)
+                cell.weight = max(cell.weight * FADING, 1.0)
+            elif row.kind != AIM:
+                growth = RULE_GROWTH if row.kind == RULE else LIMIT_GROWTH
+                cell.weight = min(cell.weight * growth, HEAVIEST_RULE)

@@ -11,13 +11,7 @@ from ata_speed.solvers.search import visits
 from ata_speed.solvers.search.descent import HEAVIEST_RULE
 from ata_speed.solvers.search.layout import Layout
 from ata_speed.solvers.search.loading import new_state, set_bounds
-from ata_speed.solvers.search.state import AIM, FORCED, WISH, new_sieve
-
-import os
-
-TUNE = np.array(
-    eval(os.environ.get("TUNE", "[1, 6, 0.2, 0.1, 2.0, 0.3, 200, 1000, 1.0, 10, 1, 6, 1]")), float
-)
+from ata_speed.solvers.search.state import FORCED, WISH, new_sieve
 
 
 @dataclass(frozen=True)
@@ -105,9 +99,8 @@ class Engine:
         need, underused = self.state.units["need"], self.underused()
         need[underused] = np.minimum(need[underused] * 3, HEAVIEST_RULE)
 
-    def visit(self, forms: Ints, finishing: bool = True) -> None:
-        TUNE[10] = finishing
-        visits.visit(self.state, self.panel, self.sieve, forms.astype(np.int64), TUNE)
+    def visit(self, forms: Ints) -> None:
+        visits.visit(self.state, self.panel, self.sieve, forms.astype(np.int64))
 
     def standing(self) -> Standing:
         s, rows = self.state, self.layout.rows

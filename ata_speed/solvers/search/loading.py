@@ -1,6 +1,7 @@
 """Filling the search's arrays from a layout."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ata_speed.models.arrays import Floats, Ints
 from ata_speed.problem.model import Role
@@ -8,11 +9,8 @@ from ata_speed.solvers.search import state
 from ata_speed.solvers.search.layout import Layout, Rows
 from ata_speed.solvers.search.state import AIM, LIMIT, NONE, RULE, WISH, Array, Panel, State
 
-import os
-
-RULE_WEIGHT = float(
-    os.environ.get("RW", 20)
-)  # what one item too many costs at first, in squared tolerances
+RULE_WEIGHT = 20  # what one item too many costs at first, in squared tolerances
+FIRST_HEAT = 2.0
 MOST_SLOTS = 512
 LONGEST_FORM = 2048
 
@@ -61,7 +59,7 @@ def new_state(layout: Layout, rng: np.random.Generator) -> tuple[State, Panel]:
         layout.marks.copy(),
         np.zeros((layout.form_count,) * 2, np.int32),
     )
-    width = max(int(os.environ.get("PW", state.PANEL_WIDTH)), 2 * places)
+    width = max(state.PANEL_WIDTH, 2 * places)
     return s, state.new_panel(rng.permutation(choices), slot_rows, counts, unit_count, width)
 
 
@@ -69,19 +67,25 @@ def set_bounds(records: Array, which: Ints, low: Floats, high: Floats) -> None:
     """Give steered rows their bounds, and a penalty that starts a little inside them."""
     unit = np.minimum((high - low) / 2, records["spread"][which] / 2)
     unit = np.maximum(unit, records["spread"][which] * 1e-3 + 1e-12)
-    inset = np.minimum(unit * float(os.environ.get("INSET", 0.5)), (high - low) / 2)
+    inset = np.minimum(unit, (high - low) / 2)
     records["low"][which], records["high"][which] = low - unit * 1e-7, high + unit * 1e-7
     records["pull_low"][which], records["pull_high"][which] = low + inset, high - inset
     records["square"][which] = unit**-2.0
+
+
+def swap_spread(matrix: csr_array, choices: int) -> Floats:
+    """Per row, the standard deviation of what a random swap does to its total."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    values = matrix.data * (matrix.indices < choices)
+    mean, square = (np.bincount(rows, x, matrix.shape[0]) / choices for x in (values, values**2))
+    return np.sqrt(2 * np.maximum(square - mean**2, (0.01 * mean) ** 2))
 
 
 def _row_records(rows: Rows, choices: int) -> tuple[Array, Ints, int]:
     """The rows' records, the rows that get a slot in the panel, and how many of those count."""
     values, on_choice = rows.matrix.data, rows.matrix.indices < choices
     sizes = rows.per_row(on_choice)
-    mean = rows.per_row(values * on_choice) / choices
-    variance = rows.per_row(values**2 * on_choice) / choices - mean**2
-    spread = np.sqrt(2 * np.maximum(variance, (0.01 * mean) ** 2))
+    spread = swap_spread(rows.matrix, choices)
     whole = rows.per_row(values != np.round(values)) == 0
     bounded = rows.role <= Role.PREFERRED
     counting = bounded & (rows.per_row((values != 1) & on_choice) == 0)
@@ -149,7 +153,7 @@ def _form_records(layout: Layout) -> tuple[Array, Array]:
     mates = [sorted({part for whole in own for part in layout.parts[whole]}) for own in within]
     ends = np.cumsum([0] + [len(group) for group in within + mates])
     forms = np.zeros(layout.form_count, state.FORM)
-    forms["heat"] = float(os.environ.get("H0", 1))
+    forms["heat"] = FIRST_HEAT
     forms["clash_weight"] = RULE_WEIGHT / 2
     forms["within_from"], forms["mates_from"] = ends[:-1].reshape(2, -1)
     forms["within_to"], forms["mates_to"] = ends[1:].reshape(2, -1)

@@ -162,3 +162,12 @@ def faults(s: State, form: int) -> tuple[int, int]:
                 aims += row.kind >= LIMIT
                 rules += row.kind == RULE
     return rules, aims
+
+
+@kernel
+def is_spoilt(s: State, partner: int) -> bool:
+    """Whether the other form of an exchange was finished and no longer is."""
+    if partner == NONE or not s.forms[partner].finished:
+        return False
+    rules, aims = faults(s, partner)
+    return rules + aims > 0

@@ -26,7 +26,7 @@ def open_panel(s: State, p: Panel, form: int, exchanges: bool) -> None:
             unit = p.order[place]
             if width == limit:
                 break
-            if s.held[form, unit] or s.marks[form, unit] == BARRED:
+            if s.held[form, unit] or s.marks[form, unit] == BARRED or not s.units[unit].max_use:
                 continue
             if (s.units[unit].use >= s.units[unit].max_use) == spent:
                 p.units[width] = unit

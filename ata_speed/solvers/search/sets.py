@@ -15,12 +15,8 @@ from ata_speed.solvers.search.engine import Engine
 from ata_speed.solvers.search.layout import Layout, Rows
 from ata_speed.solvers.search.state import BARRED, FORCED, NONE
 
-import os
-
-LEEWAY = float(
-    os.environ.get("LEE", 0.6)
-)  # how far average items may miss a row, in SDs of what choosing items can change
-PLANNING_ROUNDS = int(os.environ.get("PR", 4))
+LEEWAY = 0.6  # how far average items may miss a row, in SDs of what choosing items can change
+PLANNING_ROUNDS = 4
 
 
 def needs_planning(layout: Layout) -> bool:

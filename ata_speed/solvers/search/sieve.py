@@ -9,7 +9,7 @@ looking up, for each pair, the pairs that complete it.
 import numpy as np
 
 from ata_speed.solvers.search.compiling import kernel
-from ata_speed.solvers.search.moves import draw, faults, is_allowed, keep, move
+from ata_speed.solvers.search.moves import draw, faults, is_allowed, is_spoilt, keep, move
 from ata_speed.solvers.search.panel import partner_for, price_counts
 from ata_speed.solvers.search.state import (
     FORCED,
@@ -107,11 +107,9 @@ def keep_shortest(s: State, p: Panel, v: Sieve, form: int, dimensions: int, want
         if v.lengths[index] >= longest:
             continue
         partner = partner_for(s, into)
-        if partner != NONE and s.forms[partner].finished:
-            continue
         if not is_allowed(s, form, out, into, partner):
             continue
-        harm = move(s, form, out, into, partner)[0]
+        harm = move(s, form, out, into, partner)[0] + is_spoilt(s, partner)
         move(s, form, into, out, partner)
         if harm < 1e-6:
             v.swaps[count].out, v.swaps[count].into, v.swaps[count].partner = out, into, partner
@@ -192,6 +190,8 @@ def try_swaps(s: State, v: Sieve, form: int, one: int, two: int) -> bool:
         harm += move(s, form, swap.out, swap.into, swap.partner)[0]
         made += 1
     finished = made == 4 and harm < 1e-6 and faults(s, form)[1] == 0
+    for step in range(made):
+        finished = finished and not is_spoilt(s, v.swaps[v.chosen[step]].partner)
     for step in range(made):
         swap = v.swaps[v.chosen[step if finished else made - 1 - step]]
         if not finished:

@@ -8,10 +8,22 @@ from ata_speed.solvers.search.panel import open_panel
 from ata_speed.solvers.search.sieve import finish
 from ata_speed.solvers.search.state import MOST_PAIRS, MOST_SWAPS, NONE, Panel, Sieve, State
 
+HOT_SWEEPS, MOST_SWEEPS = 2, 6
+COOL = 0.3  # of the form's heat, in the sweeps after the hot ones
+TURNOVER = 0.2  # the share of a form that a hot sweep should replace
+HEAT_STEP, LEAST_HEAT, MOST_HEAT = 1.4, 0.05, 1e6
+
+# A form that keeps failing is given more: first exchanges, then the right to unsettle finished
+# forms, and all along longer lists of swaps.
+FAILURES_BEFORE_EXCHANGES = 1
+FAILURES_BEFORE_UNSETTLING = 20
+FAILURES_PER_DOUBLING = 6
+FIRST_SWAPS, FIRST_PAIRS = 120, 450
+
 
 @entry
 def place(s: State, p: Panel, form: int, units: Ints, size: int) -> None:
-    """Put those of `units` that are available on the form, then random ones up to `size`."""
+    """Empty the form, put on those of `units` that are available, then random ones up to `size`."""
     here, start = s.forms[form], draw(s, len(p.order))
     while here.size:
         out = s.members[form, here.size - 1]
@@ -28,28 +40,29 @@ def place(s: State, p: Panel, form: int, units: Ints, size: int) -> None:
 
 
 @entry
-def visit(s: State, p: Panel, v: Sieve, forms: Ints, tune: "Tune") -> None:
-    """Work on each form in turn: repair its rules, descend, and try to finish it."""
+def visit(s: State, p: Panel, v: Sieve, forms: Ints) -> None:
+    """Work on each form in turn: shake it, let it settle within its rules, try to finish it."""
     for form in forms:
         here = s.forms[form]
-        open_panel(s, p, form, here.failures >= tune[0])
+        open_panel(s, p, form, here.failures >= FAILURES_BEFORE_EXCHANGES)
+        gentle = here.failures < FAILURES_BEFORE_UNSETTLING
         rules = aims = 1
-        gentle = here.failures < tune[9]
-        for turn in range(int(tune[1])):
-            hot = turn < tune[12]
-            made = sweep(s, p, form, here.heat if hot else here.heat * tune[3], gentle)
-            if hot:
-                here.heat *= 0.8 if made > tune[2] * here.size else 1.25
+        for turn in range(MOST_SWEEPS):
+            hot = turn < HOT_SWEEPS
+            made = sweep(s, p, form, here.heat if hot else here.heat * COOL, gentle)
             rules, aims = faults(s, form)
+            if hot:
+                too_hot = made > TURNOVER * here.size or rules > 1
+                here.heat = max(here.heat * (1 / HEAT_STEP if too_hot else HEAT_STEP), LEAST_HEAT)
+                here.heat = min(here.heat, MOST_HEAT)
             if not (rules or aims):
                 break
-            reweigh(s, form, tune[4], tune[8], tune[5])
-            if not rules and not hot:
+            reweigh(s, form)
+            if not (rules or hot):
                 break
-        if aims and not rules and tune[10] > 0:
-            effort = 2.0 ** min(here.failures / tune[11], 8)
-            swaps = min(int(tune[6] * effort**0.5), MOST_SWAPS)
-            if finish(s, p, v, form, swaps, min(int(tune[7] * effort), MOST_PAIRS)):
-                aims = 0
+        if aims and not rules:
+            effort = 2.0 ** min(here.failures / FAILURES_PER_DOUBLING, 10)
+            swaps = min(int(FIRST_SWAPS * effort**0.5), MOST_SWAPS)
+            aims = 1 - finish(s, p, v, form, swaps, min(int(FIRST_PAIRS * effort), MOST_PAIRS))
         here.finished = not (rules or aims)
         here.failures = 0 if here.finished else here.failures + 1
