@@ -1,7 +1,7 @@
 """A spec workbook to start from."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from ata_speed.spec.template import Draft, draft_spec, example_draft
 from ata_speed.spec.template_sheets import Sheets, completed, sheet_of
 from ata_speed.spec.template_workbook import refuse_existing, write_workbook
 from ata_speed.tables.reader import Source, Table, read_table
+
+Headers = Mapping[str, str | Sequence[str]]
 
 _SLACKS = (1.0, 2.0, 4.0)
 _TRIAL_SECONDS = 3.0
@@ -56,7 +58,7 @@ def init(
     length: int | None = None,
     scaling_constant: float | None = None,
     time_unit: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Headers | None = None,
     out: Folder | None = None,
 ) -> InitResult:
     """Write a new spec workbook that assembles as it stands. No file is ever overwritten.
@@ -70,7 +72,8 @@ def init(
     scaling_constant
         D of the bank's calibration. Without it, a bank with slopes is matched on a and b.
     columns
-        For the columns sheet: each name, such as "item", with its header in the bank.
+        For the columns sheet: each name, such as "item", with its header in the bank, or
+        with several headers to merge.
     out
         A folder for a report on the spec.
     """
@@ -99,10 +102,12 @@ def init(
 
 
 def _tried_draft(
-    table: Table, given: dict[str, Any], time_unit: float | None, columns: Mapping[str, str]
+    table: Table, given: dict[str, Any], time_unit: float | None, columns: Headers
 ) -> tuple[Draft, bool]:
     """The tightest draft that a short run assembles, or else the first."""
-    renamings = sheet_of("columns", ({"name": new, "from": old} for new, old in columns.items()))
+    lists = {name: [old] if isinstance(old, str) else old for name, old in columns.items()}
+    rows = ({"name": name, "from": old} for name, headers in lists.items() for old in headers)
+    renamings = sheet_of("columns", rows)
     extras = {"columns": renamings} | ({} if table.path else {"bank": _as_typed(table)})
     try:
         bank = read_bank(

@@ -37,11 +37,11 @@ def command(
     """Write a spec workbook to start from, drafted from your bank."""
     from ata_speed.api.init import init
 
-    columns = {}
+    columns: dict[str, list[str]] = {}
     for pair in column or ():
         name, _, header = pair.partition("=")
-        if not name or not header or name in columns:
-            raise InputError(f"cannot use --column {pair}. Give each name once, as in item=QID.")
-        columns[name] = header
+        if not name or not header:
+            raise InputError(f"cannot use --column {pair}. Write NAME=HEADER, as in item=QID.")
+        columns.setdefault(name, []).append(header)
     job = partial(init, spec, bank, forms=forms, length=length, columns=columns, out=out)
     run("init", lambda *_: job(scaling_constant=scaling_constant, time_unit=time_unit), out, json)
