@@ -1,5 +1,6 @@
 """Why a spec is impossible: the fewest rows that conflict, and the least change that mends it."""
 
+import time
 from dataclasses import dataclass
 
 from ata_speed.assembly.reasons import demand, reasons
@@ -45,6 +46,7 @@ def explain_conflict(
     With `searching`, remedies are confirmed by the compiled search, which is far quicker at it.
     """
     settings = setting_sources(spec, problem)
+    began = time.monotonic()
     core = smallest_conflict(problem, settings, deadline, solver)
     if core is None:
         return Conflict((), (), ("Time ran out before the rows that conflict were found.",))
@@ -52,7 +54,7 @@ def explain_conflict(
     limits = tuple(problem.sources[s] for s in reversed(settings) if s in core.sources)
     entries = rules + limits
 
-    forms = "form" if spec.form_count == 1 else f"{spec.form_count:,} forms"
+    forms = "form" if spec.form_count == 1 else f"set of {spec.form_count:,} forms"
     if spec.form_count > 1 and (core.rigour is Rigour.FORMS or not entries):
         forms += ", none of them empty and no two identical,"
     listed = "all of these" if len(entries) > 1 else "this" if entries else "the spec"
@@ -63,7 +65,9 @@ def explain_conflict(
         explanation.append("No item or set may stand twice among the parts of a form.")
     if not core.irreducible:
         explanation.append("Time ran out before each of these was shown to be part of the cause.")
-    mends = remedies(spec, entries, deadline.within(REMEDY_SECONDS), solver, searching)
+    # A large bank is as slow to mend as it was to search.
+    seconds = max(REMEDY_SECONDS, time.monotonic() - began)
+    mends = remedies(spec, entries, core.rigour, deadline.within(seconds), solver, searching)
     return Conflict(rules, limits, tuple(explanation), tuple(mends))
 
 

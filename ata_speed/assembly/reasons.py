@@ -57,7 +57,7 @@ def _rule_demand(spec: Spec, rules: Sequence[Rule]) -> str:
     else:
         scope = f" where {rule.where}" if rule.where else ""
     text = {
-        "include": f"{units} on the form",
+        "include": f"{units} must be included",
         "keep": f"{units} stay" if len(rules) == 1 else "the kept items stay on their forms",
         "exclude": f"no item{scope}",
         "enemies": f"at most one item{scope}",
@@ -71,10 +71,15 @@ def _rule_demand(spec: Spec, rules: Sequence[Rule]) -> str:
     text = text or (
         f"{bounds} {rule.type}{scope}" if counted else f"a {rule.type} of {bounds}{scope}"
     )
-    forms = sorted({form for own in rules for form in own.forms})
+    return text + on_forms(spec, rules)
+
+
+def on_forms(spec: Spec, rules: Sequence[Rule]) -> str:
+    """A clause that names the rules' forms, unless they concern all."""
+    forms = sorted({form for rule in rules for form in rule.forms})
     if set(forms) >= set(range(spec.form_count)):
-        return text
-    return f"{text}, on {some_names([spec.forms[form].name for form in forms])}"
+        return ""
+    return f", on {some_names([spec.forms[form].name for form in forms])}"
 
 
 def _bounds(low: float, high: float) -> str:
@@ -157,7 +162,7 @@ def _enemies_required(spec: Spec, counts: Sequence[Rule]) -> Iterator[str]:
     pairs = {
         (spec.bank.ids[one], spec.bank.ids[other]): None
         for rules in together
-        if _meet(*rules[:1], rules[1:])
+        if _meet(rules[0], rules[1:])
         for one, other in spec.bank.enemies[np.isin(spec.bank.enemies, _all_units(rules)).all(1)]
     }
     return (f"{one} and {other} are enemies, but both are required." for one, other in pairs)

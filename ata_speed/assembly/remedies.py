@@ -7,10 +7,11 @@ must go at least, and it is then confirmed by finding forms.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from ata_speed.assembly.reasons import LIMITS, figure, rules_of
+from ata_speed.assembly.reasons import LIMITS, figure, on_forms, rules_of
 from ata_speed.problem.build import build_problem
 from ata_speed.problem.model import Problem, Role, Source
 from ata_speed.problem.verdict import judge
@@ -34,22 +35,27 @@ class Change:
 
 
 def remedies(
-    spec: Spec, entries: Sequence[Source], deadline: Deadline, solver: str | None, searching: bool
+    spec: Spec,
+    entries: Sequence[Source],
+    rigour: Rigour,
+    deadline: Deadline,
+    solver: str | None,
+    searching: bool,
 ) -> list[str]:
-    """Alternative changes, with how far each was checked."""
+    """Alternative changes, with how far each was checked. It takes `rigour` to see the conflict."""
     changes = [change for source in entries for change in _changes(spec, source)]
     search = _Search(deadline.within(0.7 * deadline.remaining), solver)
-    if least := search.least_of_each(changes):
+    if least := search.least_of_each(changes, Rigour.FRACTIONS):
         checked = []
         for done, (change, step) in enumerate(least):
             turn = deadline.within(deadline.remaining / min(2, len(least) - done))
             checked.append(_Search(turn, solver, searching=searching).confirm(change, step))
         if sentences := [text for text in checked if text]:
             return sentences
-    alone = _Search(deadline, solver, entries).least_of_each(changes)
+    alone = _Search(deadline, solver, entries).least_of_each(changes, rigour)
     note = "more has to change as well" if search.complete else "other rules were not checked"
     return [
-        f"{change.wording(step)}: no smaller change ends this conflict, and {note}."
+        f"{change.wording(step)}: this conflict needs at least that, and {note}."
         for change, step in alone
     ]
 
@@ -63,10 +69,10 @@ class _Search:
     complete: bool = True
     refuted: int = 0  # the last step found to be too little
 
-    def least_of_each(self, changes: Sequence[Change]) -> list[tuple[Change, int]]:
+    def least_of_each(self, changes: Sequence[Change], rigour: Rigour) -> list[tuple[Change, int]]:
         found = []
         for change in changes:
-            if (step := self._least(change, 0, Rigour.FRACTIONS)) is not None:
+            if (step := self._least(change, 0, rigour)) is not None:
                 found.append((change, step))
             if len(found) == MOST_REMEDIES:
                 break
@@ -81,8 +87,8 @@ class _Search:
         if self.complete:
             return ""
         return (
-            f"{change.wording(max(least, self.refuted + 1))}: no smaller change will do. The bank "
-            "then has enough for every rule, though forms were not built to confirm it."
+            f"{change.wording(max(least, self.refuted + 1))}: no smaller change will do, "
+            "but there was no time to confirm with actual forms that this is enough."
         )
 
     def _least(self, change: Change, too_little: int, rigour: Rigour) -> int | None:
@@ -108,7 +114,7 @@ class _Search:
             return None
         problem = build_problem(spec)
         test = Feasibility(problem, self.solver)
-        if rigour is Rigour.FORMS:
+        if rigour is Rigour.FORMS and self.only is None:
             brief = self.deadline.within(min(SEARCH_SECONDS, self.deadline.remaining / 2))
             found = self.searching and _search_finds_forms(spec, test.problem, brief)
             return found or test.surely_possible(self.deadline)
@@ -158,14 +164,15 @@ def _tolerance_change(spec: Spec, source: Source) -> Iterator[Change]:
         return
 
     def times(step: int) -> float:
-        return float(f"{1.1**step:.2g}")
+        """1.1, 1.2, ... 9.9, 10, 11, ..."""
+        return float((10 + step % 90) * 10 ** (step // 90) / 10)
 
     def apply(step: int) -> Spec:
         wider = {t: replace(t, tolerance=(t.tolerance or 0) * times(step)) for t in own}
         return replace(spec, targets=tuple(wider.get(target, target) for target in spec.targets))
 
     yield Change(
-        120,
+        540,
         apply,
         lambda step: f"Make the tolerance of '{source.name}' {figure(times(step))} times as wide",
     )
@@ -215,13 +222,14 @@ def _bound_change(spec: Spec, rules: list[Rule], side: str, end: float) -> Chang
         return round(sign * (first + step) * stride, 12)
 
     def apply(step: int) -> Spec:
-        moved = {own: replace(own, **{side: bound(step)}) for own in rules}
+        moved = {own: replace(own, **cast(Any, {side: bound(step)})) for own in rules}
         return replace(spec, rules=tuple(moved.get(own, own) for own in spec.rules))
 
     def wording(step: int) -> str:
         verb, name = ("Raise", "max") if sign > 0 else ("Lower", "min")
         if rule.type == "length":
-            return f"Let 'length' go {'up' if sign > 0 else 'down'} to {figure(bound(step))}"
+            way = "up" if sign > 0 else "down"
+            return f"Let 'length' go {way} to {figure(bound(step))}{on_forms(spec, rules)}"
         subject = "" if rule.type == "max reference overlap" else f"{name} of "
         return f"{verb} {subject}'{rule.row_name}' from {figure(now)} to {figure(bound(step))}"
 

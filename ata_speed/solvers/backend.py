@@ -27,12 +27,15 @@ def solve_linear(model: LinearModel, deadline: Deadline, settings: Settings) -> 
         return Solution(proof=Proof.INFEASIBLE)
     if deadline.expired:
         return Solution()
-    if solver is None:
-        solution = solve_with_cbc(model, deadline, settings)
-    else:
-        from ata_speed.solvers.pulp_bridge import solve_with_pulp
+    try:
+        if solver is None:
+            solution = solve_with_cbc(model, deadline, settings)
+        else:
+            from ata_speed.solvers.pulp_bridge import solve_with_pulp
 
-        solution = solve_with_pulp(model, deadline, replace(settings, solver=solver))
+            solution = solve_with_pulp(model, deadline, replace(settings, solver=solver))
+    except OSError as error:  # a missing program, or no room for its files
+        return Solution(failure=f"{solver or 'CBC'} could not be started: {error}")
     if solution.point is None:
         return solution
     if not model.accepts(solution.point):

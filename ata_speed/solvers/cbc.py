@@ -44,10 +44,7 @@ def solve_with_cbc(model: LinearModel, deadline: Deadline, settings: Settings) -
         seconds = solver_seconds(deadline)
         command = [*cbc_command(), "model.mps", *_options(model, settings, seconds, space.folder)]
         began = time.monotonic()
-        try:
-            run = space.run(command, deadline, interrupt=True)
-        except OSError as error:
-            return Solution(failure=f"CBC could not be started: {error}")
+        run = space.run(command, deadline, interrupt=True)
         # Cut short in preprocessing, CBC can call a feasible model infeasible.
         in_time = time.monotonic() - began < seconds and not deadline.expired
         answer = _read_answer(space.folder, len(model.cost)) if run.status == 0 else None

@@ -23,6 +23,8 @@ from ata_speed.solvers.relaxing import requirements, with_sources
 MOST_TRIALS = 30
 # The time for showing with actual forms that each member of a conflict is needed.
 CONFIRM_SECONDS = 1.0
+# A full model of this size is as quick as the pooled one.
+FEW_COLUMNS = 100
 
 Sources = frozenset[int]
 
@@ -78,7 +80,9 @@ class Feasibility:
         self, deadline: Deadline, kept: Collection[int] | None = None
     ) -> bool | None:
         """The same with actual forms, after the pooled model, which refutes far sooner."""
-        if self.possible(Rigour.COUNTS, deadline.within(deadline.remaining / 2), kept) is False:
+        large = self.problem.form_count * self.problem.unit_count > FEW_COLUMNS
+        half = deadline.within(deadline.remaining / 2)
+        if large and self.possible(Rigour.COUNTS, half, kept) is False:
             return False
         return self.possible(Rigour.FORMS, deadline, kept)
 
@@ -138,7 +142,7 @@ def smallest_conflict(
             found -= {source}
     if rigour is not Rigour.FORMS:
         brief = deadline.within(CONFIRM_SECONDS)
-        for source in sorted(found):
+        for source in sorted(found, key=lambda own: (own in background, own)):
             if test.surely_possible(brief, found - {source}) is False:
                 found, rigour = found - {source}, Rigour.FORMS
     return Core(found, rigour, search.decided)

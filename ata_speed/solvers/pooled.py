@@ -54,6 +54,7 @@ def solve_pooled(
     approximate
         Make the uses obey approximate rows too. If there are any, nothing is then proved.
     """
+    has_objective = problem.has(Role.OBJECTIVE)
     if not approximate:
         problem = with_rows(problem, ~problem.approximate)
     problem, layout = pool(problem)
@@ -83,7 +84,7 @@ def solve_pooled(
         return Outcome(uses=uses, failure=first.failure)
     if first.proof is Proof.INFEASIBLE:
         return Outcome(proof=Proof.INFEASIBLE)
-    known = bound if np.isfinite(bound) else None
+    known = bound if np.isfinite(bound) and optimizes == has_objective else None
     return Outcome(bound=known, cost_bound=cost_bound, uses=uses, failure=first.failure)
 
 

@@ -137,7 +137,7 @@ def _legal_names(names: Sequence[str]) -> list[str]:
         name = re.sub(r"-(?=\d)", "minus_", name) if " -" in name else name
         name = re.sub(r"[^A-Za-z0-9.]+", "_", name).strip("_")[:LONGEST_NAME]
         if not re.match(r"[A-Za-z]", name):
-            name = f"_{name}"
+            name = f"n_{name}"
         legal[f"{name}#{number}" if name in legal else name] = None
     return list(legal)
 

@@ -107,4 +107,4 @@ def test_targets_are_requirements_beside_an_objective():
     ]
     conflict = explain(targets=targets, forms=1)
     assert conflict.names == ("sum of words",)
-    assert conflict.remedies[0].startswith("Make the tolerance of 'sum of words' 5.1 times")
+    assert conflict.remedies[0].startswith("Make the tolerance of 'sum of words' 5 times")
