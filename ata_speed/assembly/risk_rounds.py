@@ -57,7 +57,7 @@ def solve_with_risks(
         if found.verdict is not None:
             near = found.verdict.forms
             incumbent.offer(near)
-        content = near and tuple(frozenset(items.tolist()) for items in near)
+        content = tuple(frozenset(items.tolist()) for items in near or ())
         steady = (
             done > 0 and before - incumbent.value <= CLOSE_ENOUGH * abs(incumbent.value) < np.inf
         )
@@ -116,7 +116,7 @@ def _shortage(spec: Spec, forms: Forms) -> str:
     verdict = judge(spec, forms)
     most = np.array([group.max_out_of_time for group in spec.groups], float)
     needs = []
-    for form in np.flatnonzero((verdict.risks > most).any(axis=1)):
+    for form in np.flatnonzero((verdict.risks > most).any(axis=1)).tolist():
         (totals,) = group_totals(spec, [verdict.units[form]])
         for column in np.flatnonzero(verdict.risks[form] > most):
             seconds = totals[column].limit(most[column]) / spec.groups[column].limit_multiplier
