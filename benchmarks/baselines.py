@@ -19,7 +19,7 @@ from ata_speed.solvers.milp import solve_milp
 from ata_speed.solvers.outcome import Proof, ranking
 from ata_speed.solvers.standing import standing
 
-# How many times its even share of the remaining seconds a form may take to match.
+# How many times the share of each waiting form a form may take to match.
 GENEROSITY = 2
 
 
@@ -38,7 +38,7 @@ def one_at_a_time(problem: Problem, deadline: Deadline, seed: int, solver: str) 
         if not pending or deadline.expired:
             break
         form = pending.pop(0)
-        turn = deadline.within(generosity * deadline.remaining / (len(pending) + 1))
+        turn = deadline.within(generosity * deadline.remaining / (len(pending) + generosity))
         outcome = solve_milp(
             problem,
             turn,
