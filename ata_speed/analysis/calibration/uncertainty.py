@@ -19,6 +19,7 @@ from ata_speed.models.speed import Population
 
 # The scale's error takes the inverse of a matrix of items by items.
 MOST_ITEMS_LINKED = 4000
+MOST_PEOPLE_LINKING = 20_000
 
 
 def time_errors(fit: Estimator, estimates: Parameters, people: Posteriors) -> dict[str, Floats]:
@@ -92,6 +93,11 @@ def _scale_variance(
     variance = np.zeros(len(free))
     if not 0 < free.sum() <= MOST_ITEMS_LINKED:
         return variance
+    share = min(1.0, MOST_PEOPLE_LINKING / len(cohort))
+    if share < 1:
+        # The variance falls in proportion to the number of people, so a sample tells enough.
+        sample = np.flatnonzero(np.random.default_rng(0).random(len(cohort)) < share)
+        met, cohort = met[sample], cohort[sample]
     members = sparse.csr_array((np.ones(len(cohort)), (np.arange(len(cohort)), cohort)))
     root = 1 / np.sqrt(met @ weight + prior)[:, None]
     items, cohorts = met[:, np.flatnonzero(free)] * root, members * root
@@ -107,5 +113,5 @@ def _scale_variance(
         # The cohorts' overall mean is fixed at 0.
         information[-len(sizes) :, -len(sizes) :] += 1e4 * np.outer(sizes, sizes) / sizes.sum()
     excess = np.linalg.inv(information).diagonal() - 1 / information.diagonal()
-    variance[free] = np.maximum(excess[: free.sum()], 0)
+    variance[free] = share * np.maximum(excess[: free.sum()], 0)
     return variance

@@ -1,0 +1,171 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from ata_speed import InputError, screen
+from ata_speed.analysis.logs.simulate import simulate_log
+from ata_speed.analysis.screening import collusion, screening, signs
+from ata_speed.cli.app import exit_status
+
+CHEATS, KNOWN = np.arange(10), np.arange(0, 60, 5)
+PAIRS = np.arange(10, 20).reshape(5, 2)
+
+
+def flagged(table):
+    return set(np.flatnonzero(table["flagged"]))
+
+
+def at_the_end(truth, factor, people=slice(None)):
+    chosen = np.zeros(truth.log.shape[0], bool)
+    chosen[people] = True
+    late = np.flatnonzero(
+        (truth.log.position > 0.8 * truth.log.position.max()) & chosen[truth.log.person]
+    )
+    return truth.faster(late, factor, truth.log.score[late])
+
+
+def test_a_clean_log_has_no_findings():
+    result = screen(simulate_log(1000, 60, seed=1).table())
+    assert (result.speeded, result.warm_up) == (False, False)
+    assert not (flagged(result.persons) | flagged(result.items) | flagged(result.pairs))
+    assert result.responses()["residual"].std() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("order", ["random", "fixed", "unknown"])
+@pytest.mark.parametrize("hurrying", [False, True])
+def test_planted_cheating_is_found(order, hurrying):
+    truth = simulate_log(1000, 60, seed=2, order="random" if order == "random" else "fixed")
+    truth = truth.with_collusion(PAIRS).with_preknowledge(CHEATS, KNOWN)
+    if hurrying:
+        truth = truth.with_hurrying(np.arange(0, 1000, 2), np.random.default_rng(0))
+    result = screen(truth.table().drop(columns=["position"] * (order == "unknown")))
+    people, pairs = flagged(result.persons), result.pairs.query("flagged")
+    assert len(people & set(CHEATS)) >= 8 and len(people - set(range(20))) <= 3
+    planted = {tuple(truth.log.person_ids[person] for person in pair) for pair in PAIRS}
+    found = set(zip(pairs["person_1"], pairs["person_2"], strict=True))
+    assert len(found & planted) >= 4 and len(found - planted) <= 1
+    items = flagged(result.items)
+    assert len(items & set(KNOWN)) >= 9 and len(items - set(KNOWN)) <= 2
+    unseen = order == "unknown" or (order == "fixed" and not hurrying)
+    assert result.speeded is (None if unseen else hurrying)
+
+
+def test_fast_wrong_answers_are_not_preknowledge_and_slow_ones_are_memorising():
+    truth = simulate_log(500, 60, seed=3)
+    truth = truth.faster(KNOWN, 6, 0.0).faster(60 + KNOWN, 1 / 6, 1.0)
+    reasons = screen(truth.table()).persons["reasons"]
+    assert "preknowledge" not in reasons[0]
+    assert "memorising" in reasons[1]
+
+
+def test_listing_the_items_finds_milder_preknowledge():
+    truth = simulate_log(1000, 60, seed=4).with_preknowledge(CHEATS, KNOWN, factor=2.2)
+    blind = screen(truth.table(), pairs=False)
+    told = screen(truth.table(), pairs=False, compromised=list(truth.bank["item"][KNOWN]))
+    assert len(flagged(blind.persons)) <= 4
+    assert len(flagged(told.persons) & set(CHEATS)) >= 8
+
+
+def test_the_size_of_warm_up_and_hurrying_is_recovered():
+    truth = at_the_end(simulate_log(4000, 40, seed=5), 1.25)
+    early = np.flatnonzero(truth.log.position <= 2)
+    result = screen(truth.faster(early, 1 / 1.2, truth.log.score[early]).table(), pairs=False)
+    assert (result.speeded, result.warm_up) == (True, True)
+    changes = result.screening.pacing.changes["change"].to_numpy()
+    assert changes == pytest.approx(np.log([1.2, 1 / 1.25]), abs=0.02)
+    assert result.positions["mean_residual"][32:].max() < -0.25
+
+
+def test_in_a_fixed_order_a_rush_by_everyone_shows_only_against_a_bank():
+    truth = simulate_log(500, 40, seed=6, order="fixed")
+    rushed = at_the_end(truth, 1.5).table()
+    assert screen(rushed, pairs=False).speeded is None
+    assert screen(rushed, bank=truth.bank, pairs=False).speeded is True
+    assert screen(truth.table(), bank=truth.bank, pairs=False).speeded is False
+
+
+def test_one_small_group_that_hurries_is_named():
+    truth = at_the_end(simulate_log(1000, 40, seed=7), 1.3, slice(0, 80))
+    table = truth.table().assign(language=np.where(truth.log.person < 80, "second", "first"))
+    result = screen(table, by="language", pairs=False)
+    assert result.screening.pacing.changes.query("found")["group"].tolist() == ["second"]
+    assert "'second'" in result.summary()
+
+
+def test_a_fixed_form_that_many_do_not_finish_is_speeded():
+    table = simulate_log(300, 40, seed=8, order="fixed").table()
+    in_time = table.groupby("person", observed=True)["time"].cumsum() < 2700
+    assert screen(table[in_time], pairs=False).screening.pacing.cut_short
+
+
+@pytest.mark.parametrize("items", [10, 60])
+def test_the_tail_statistic_is_standard_normal_where_it_matters(items):
+    z = np.random.default_rng(0).standard_normal(50_000 * items)
+    found = signs.excess(z, np.ones(len(z), bool), np.arange(len(z)) // items, 50_000)
+    assert np.mean(found > stats.norm.isf(0.01)) == pytest.approx(0.01, rel=0.15)
+
+
+@pytest.mark.parametrize("bank_size", [20, 200])
+def test_blocks_give_each_pair_once_with_its_plain_correlation(monkeypatch, bank_size):
+    monkeypatch.setattr(collusion, "BLOCK_CELLS", 1)
+    log = simulate_log(150, bank_size, seed=9, forms=[np.arange(20)]).log
+    z = np.random.default_rng(0).uniform(-2, 2, len(log.item))
+    pairs = collusion.find_pairs(log, z, log.timed, 0, 0.05, textbook=True)
+    assert pairs.tested == 150 * 149 // 2
+    plain = np.sort(np.corrcoef(z.reshape(150, 20))[np.triu_indices(150, 1)])[::-1]
+    assert pairs.table["correlation"].to_numpy() == pytest.approx(plain[:100], abs=1e-5)
+    t = plain[0] * np.sqrt(18 / (1 - plain[0] ** 2))
+    assert pairs.table["p"][0] == pytest.approx(stats.t.sf(t, 18), rel=0.1)
+
+
+def test_erratic_but_honest_people_are_not_flagged():
+    truth, rng = simulate_log(1000, 100, seed=10), np.random.default_rng(0)
+    expected = truth.bank["rt_beta"].to_numpy()[truth.log.item] - truth.speed[truth.log.person]
+    noise = (truth.log.log_seconds - expected) * rng.lognormal(0, 0.15, 1000)[truth.log.person]
+    table = replace(truth, log=replace(truth.log, seconds=np.exp(expected + noise))).table()
+    assert screen(table).persons["flagged"].mean() < 0.01
+    assert screen(table, textbook=True).persons["flagged"].mean() > 0.03
+
+
+def test_too_few_people_are_never_flagged():
+    truth = simulate_log(10, 60, seed=11).with_preknowledge(np.array([0]), KNOWN)
+    result = screen(truth.table(), bank=truth.bank)
+    assert not flagged(result.persons)
+    assert result.persons["preknowledge_p"].idxmin() == 0
+    assert "It takes 30 people" in result.to_html()
+
+
+def test_refusals(simulated, monkeypatch):
+    table = simulated.table()
+    with pytest.raises(InputError, match="none of the log's items"):
+        screen(table, compromised=["other"])
+    with pytest.raises(InputError, match="has time parameters"):
+        screen(table, bank=simulated.bank[["item", "b"]])
+    with pytest.raises(InputError, match="above 0"):
+        screen(table, false_discovery_rate=0)
+    monkeypatch.setattr(screening, "MOST_PEOPLE_PAIRED", 100)
+    with pytest.raises(InputError, match="--no-pairs"):
+        screen(table)
+
+
+def test_the_command_writes_its_tables(tmp_path, capsys):
+    truth = simulate_log(200, 60, seed=12).with_preknowledge(np.array([0]), KNOWN)
+    truth.table().drop(columns="position").to_csv(log := tmp_path / "log.csv", index=False)
+    assert exit_status(["screen", str(log), "--out", str(out := tmp_path / "out"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["speeded"] is None
+    assert flagged(pd.read_csv(out / "persons.csv")) == {0}
+    assert list(pd.read_csv(out / "pairs.csv"))[:3] == ["person_1", "person_2", "flagged"]
+    assert pd.read_csv(out / "positions.csv").empty
+    assert "not proof" in (out / "report.html").read_text()
+
+
+def test_few_unsuspected_candidates_of_the_licensure_exam_are_flagged(exam):
+    log = pd.read_csv(exam / "credential_form1.csv.gz")
+    result = screen(log, compromised=exam / "flagged_items.csv")
+    assert result.persons["flagged"][log["Flagged"] == 0].mean() <= 0.02
+    assert result.pairs["flagged"].sum() <= 5
+    assert (result.persons["listed_items_p"][log["Flagged"] == 1] < 0.01).sum() >= 12
