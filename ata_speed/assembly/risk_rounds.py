@@ -50,7 +50,7 @@ def solve_with_risks(
         settled = found.infeasible or fitted  # rather than out of time
         if not fitted:
             # The rows may have been drawn too far from any possible form: find the nearest.
-            found = solve(_unlimited(incumbent.spec, linear), 0.3, near)
+            found = solve(_nearest(incumbent.spec, linear), 0.3, near)
             if found.infeasible:
                 incumbent.learn(Outcome(proof=Proof.INFEASIBLE))
                 return
@@ -95,20 +95,22 @@ def linearized(spec: Spec, near: Forms | None) -> Spec:
     return replace(spec, rules=tuple(rules), targets=tuple(targets), groups=())
 
 
-def _unlimited(spec: Spec, linear: Spec) -> Spec:
-    """Only the exact requirements, with the risk limits to be exceeded as little as possible."""
-    limits = [rule for rule in linear.rules if rule.type == RISK_LIMIT]
-    optimized = [t for t in linear.targets if t.aim in (Aim.MAXIMIZE, Aim.MINIMIZE)]
-    # With an objective, and only then, targets are requirements.
-    required = [
-        t for t in spec.targets if optimized and t.values is not None and t not in optimized
-    ]
+def _nearest(spec: Spec, linear: Spec) -> Spec:
+    """A spec that only exact requirements can make impossible, and that nears the risk rows."""
+    rules = tuple(rule for rule in spec.rules if rule.weight is None or rule.type == "include")
+    matched = [target for target in linear.targets if target.aim in (Aim.MATCH, Aim.EQUAL)]
+    exact = [target for target in matched if target in spec.targets]
     strain = [
         Target(r.name, r.name, None, r.values / r.high, Aim.MINIMIZE, None, None, r.forms, r.origin)
-        for r in limits
+        for r in linear.rules
+        if r.type == RISK_LIMIT
     ]
-    rules = tuple(rule for rule in spec.rules if rule.weight is None or rule.type == "include")
-    return replace(linear, rules=rules, targets=(*required, *(strain or optimized)))
+    if strain:
+        # An objective makes targets requirements, which they were only if there already was one.
+        targets = [*exact, *strain] if len(matched) < len(linear.targets) else strain
+    else:
+        targets = matched if len(exact) < len(matched) else list(linear.targets)
+    return replace(linear, rules=rules, targets=tuple(targets))
 
 
 def _shortage(spec: Spec, forms: Forms) -> str:

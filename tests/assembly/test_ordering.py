@@ -32,6 +32,7 @@ def test_columns_sort_in_turn_with_numbers_in_text_by_value_and_blanks_last():
     rows = [("p", "Unit 10", 1), ("q", "Unit 2", 5), ("r", None, 0), ("s", "Unit 2", -1)]
     bank = [{"item": item, "unit": unit, "level": level} for item, unit, level in rows]
     assert ordered(bank, order_by="unit, level")[0] == ["s", "q", "p", "r"]
+    assert ordered(bank, order_by="unit descending, level")[0] == ["p", "s", "q", "r"]
 
 
 def test_a_set_stands_where_its_middle_item_would():
