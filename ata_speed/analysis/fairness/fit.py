@@ -8,28 +8,22 @@ import pandas as pd
 
 from ata_speed.analysis.fairness.design import Design
 from ata_speed.analysis.fairness.diagnostics import summarise
-from ata_speed.analysis.fairness.laplace import Straightened, laplace
-from ata_speed.analysis.fairness.patterns import collapse
-from ata_speed.analysis.fairness.posterior import Posterior
+from ata_speed.analysis.fairness.integration import MOST_INTEGRATION_ERROR, Integration
+from ata_speed.analysis.fairness.laplace import Straightened
 from ata_speed.analysis.fairness.predictions import expected_reach, person_traits
 from ata_speed.analysis.fairness.quantities import Quantity, reported_draws
 from ata_speed.analysis.fairness.responses import Responses
 from ata_speed.analysis.fairness.sampler import NUM_CHAINS, Chains
-from ata_speed.errors import InputError
 from ata_speed.models.arrays import Floats
 
 MOST_RHAT = 1.01
 FEWEST_EFFECTIVE = 400  # to have converged, in the bulk and in the tails
 WANTED_EFFECTIVE = 1000  # to stop sampling
 MOST_DIVERGENT = 0.01
-MOST_INTEGRATION_ERROR = 0.05  # SD of the error in the log density, over the posterior
-MOST_ROWS = 30_000
 FIRST_DRAWS, FURTHER_DRAWS = 500, 250  # of each chain
 FEW_ROWS = 150  # draws are then so cheap that more are taken, to steady the ends of intervals
 DRAWS_FOR_PEOPLE = 300
-
-# The fineness of the grids and the degree of interpolation. Each is checked against the next.
-ACCURACIES = ((1.0, 4), (1.4, 7), (2.0, 10), (2.8, 200))
+USUAL_KICKS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,23 +83,20 @@ def fit_model(
     seed: int,
     progress: Callable[[str], None],
 ) -> Fit:
-    def posterior_at(fineness: float, degree: int) -> Posterior:
-        return Posterior(collapse(responses, design, degree), fixed_tau0, fineness)
-
     rng, longest = np.random.default_rng(seed), most_draws // NUM_CHAINS
-    finer = posterior_at(*ACCURACIES[0])
-    for accuracy in ACCURACIES[1:]:
-        posterior = finer
-        _refuse_too_many_rows(posterior, responses)
+    integration = Integration(responses, design, fixed_tau0)
+    while True:
         progress("Warming up the chains")
-        mode, straightened, chains = _warm_up(posterior, rng)
+        posterior, mode, root = integration.settle(rng)
+        straightened = Straightened(posterior, mode, root)
+        chains = Chains(straightened, mode, root, rng)
         first = FIRST_DRAWS + FURTHER_DRAWS * (len(posterior.patterns.row_stretch) <= FEW_ROWS)
-        points = straightened.original(chains.draw(min(first, longest)))
-        finer = posterior_at(*accuracy)
-        finer.focus(mode)
-        if (error := _integration_error(posterior, finer, points)) <= MOST_INTEGRATION_ERROR:
+        points = straightened.original(chains.first_draws(min(first, longest)))
+        if not integration.refine(posterior, mode, np.concatenate(points)):
             break
 
+    # Chains that need many short steps rarely converge, so they are given up sooner.
+    longest = int(longest * min(1, USUAL_KICKS / chains.kicks))
     batches, parameters = [], []
     while True:
         batch = [posterior.parameters(point) for point in np.concatenate(points)]
@@ -125,34 +116,4 @@ def fit_model(
     thinned = parameters[:: max(1, len(parameters) // DRAWS_FOR_PEOPLE)]
     persons = person_traits(posterior.likelihood, thinned)
     reach = expected_reach(posterior.likelihood, thinned[::5])
-    return Fit(summary, draws, persons, reach, chains.divergences, error)
-
-
-def _warm_up(posterior: Posterior, rng: np.random.Generator) -> tuple[Floats, Straightened, Chains]:
-    mode = posterior.rough_point()
-    for _ in range(5):  # the grid is laid around a point, and the mode depends a little on the grid
-        start, (mode, root) = mode, laplace(posterior, mode)
-        posterior.focus(mode)
-        if np.abs(mode - start).max() < 0.1:
-            break
-    straightened = Straightened(posterior, mode, root)
-    return mode, straightened, Chains(straightened, mode, root, rng)
-
-
-def _integration_error(posterior: Posterior, finer: Posterior, points: Floats) -> float:
-    """How far a finer integration would reweight the draws, tried on those of extreme variance."""
-    flat = np.concatenate(points)
-    extremes = [*flat[:, -2:].argmin(axis=0), *flat[:, -2:].argmax(axis=0)]
-    tried = flat[[*extremes, *range(0, len(flat), len(flat) // 12)]]
-    errors = np.array([posterior(point)[0] - finer(point)[0] for point in tried])
-    return float(errors.std()) if np.isfinite(errors).all() else np.inf
-
-
-def _refuse_too_many_rows(posterior: Posterior, responses: Responses) -> None:
-    if (rows := len(posterior.patterns.row_stretch)) > MOST_ROWS:
-        raise InputError(
-            f"the people fall into {rows:,} combinations of covariates and items reached; the "
-            f"limit is {MOST_ROWS:,}. Use fewer covariates, band the numeric ones, or take a "
-            "random sample of the people.",
-            at=responses.at,
-        )
+    return Fit(summary, draws, persons, reach, chains.divergences, integration.error)

@@ -5,13 +5,14 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array, hstack
 
 from ata_speed.analysis.fairness.design import Design
 from ata_speed.analysis.fairness.responses import Responses
 from ata_speed.models.arrays import Flags, Floats, Ints
 
 MOST_MONOMIALS = 130
+OUTLYING = 3.5  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Patterns:
     weight: Floats  # how many people the pattern stands for
     shares: csr_array  # person by pattern: turns values for patterns into values for people
     num_correct: Floats  # on each item
+    interpolated: bool
 
 
 def collapse(responses: Responses, design: Design, degree: int) -> Patterns:
@@ -38,34 +40,45 @@ def collapse(responses: Responses, design: Design, degree: int) -> Patterns:
     """
     reached, correct = responses.by_item(responses.reached), responses.by_item(responses.correct)
     stretch_example, stretch = _distinct_rows(np.packbits(reached, axis=1))
-    keys = np.column_stack([stretch, np.packbits(design.indicators, axis=1)])
-    example, row = _distinct_rows(np.column_stack([keys, design.numbers]))
-    numbers = design.numbers[example, None]
-    shares: Floats = np.ones((len(row), 1))
+    cell_example, cell = _distinct_rows(
+        np.column_stack([stretch, np.packbits(design.indicators, axis=1)])
+    )
+    numbers, shares = _numbers_and_shares(design.numbers, cell, degree)
 
-    num_monomials = comb(design.numbers.shape[1] - 1 + degree, degree)
-    if 1 < num_monomials <= MOST_MONOMIALS:
-        pooled = _distinct_rows(keys)
-        if 2 * num_monomials * len(pooled[0]) < len(example):
-            (example, row), (numbers, shares) = pooled, _anchors(design.numbers, degree)
-
-    first, pattern = _distinct_rows(np.column_stack([row, responses.score]))
-    copies = shares.shape[1]  # of each row and pattern: one for each anchor
-
-    def copied(places: Ints) -> Ints:
-        return (places[:, None] * copies + np.arange(copies)).ravel()
-
-    covariates = design.indicators[example, None] * numbers[..., design.number_of]
+    person, number = shares.coords
+    rows, row = np.unique(cell[person] * len(numbers) + number, return_inverse=True)
+    num_scores = reached.shape[1] + 1
+    patterns, pattern = np.unique(row * num_scores + responses.score[person], return_inverse=True)
+    example, row_numbers = cell_example[rows // len(numbers)], numbers[rows % len(numbers)]
     return Patterns(
         stretches=reached[stretch_example],
-        row_stretch=stretch[example].repeat(copies),
-        row_covariates=np.concatenate(covariates),
-        row=copied(row[first]),
-        score=responses.score[first].repeat(copies),
-        weight=np.bincount(copied(pattern), shares.ravel()).astype(float),
-        shares=csr_array((shares.ravel(), copied(pattern), copies * np.arange(len(row) + 1))),
+        row_stretch=stretch[example],
+        row_covariates=design.indicators[example] * row_numbers[:, design.number_of],
+        row=patterns // num_scores,
+        score=patterns % num_scores,
+        weight=np.bincount(pattern, shares.data).astype(float),
+        shares=csr_array((shares.data, (person, pattern))),
         num_correct=correct.sum(axis=0).astype(float),
+        interpolated=len(person) > len(cell),
     )
+
+
+def _numbers_and_shares(numbers: Floats, cell: Ints, degree: int) -> tuple[Floats, coo_array]:
+    """The values of the numeric covariates to work at, and each person's share in each."""
+    example, value = _distinct_rows(numbers)
+    exact = csr_array((np.ones(len(value)), (np.arange(len(value)), value)))
+    num_monomials = comb(numbers.shape[1] - 1 + degree, degree)
+    num_exact_rows = len(np.unique(cell * len(example) + value))
+    if num_monomials > min(MOST_MONOMIALS, num_exact_rows / (2 * (cell.max() + 1))):
+        return numbers[example], exact.tocoo()
+    # A polynomial stretched to a few outliers would fit everyone else badly, so they stay exact.
+    outlying = (np.abs(numbers) > OUTLYING * np.sqrt((numbers**2).mean(axis=0))).any(axis=1)
+    weights = np.zeros((len(numbers), num_monomials))
+    anchors, inner_weights = _anchors(numbers[~outlying], degree)
+    weights[~outlying, : len(anchors)] = inner_weights
+    shares = hstack([coo_array(weights[:, : len(anchors)]), exact * outlying[:, None]], "coo")
+    shares.eliminate_zeros()
+    return np.concatenate([anchors, numbers[example]]), shares
 
 
 def _distinct_rows(values: Floats | Ints) -> tuple[Ints, Ints]:
@@ -82,7 +95,8 @@ def _anchors(numbers: Floats, degree: int) -> tuple[Floats, Floats]:
     """Well-spread rows of `numbers`, picked by pivoted QR, and each row's interpolation weights."""
     from scipy.linalg import qr, solve_triangular
 
-    scaled = (numbers / np.abs(numbers).max(axis=0)).T  # its first row, of ones, lowers the degree
+    # The first row, of ones, brings in the lower degrees.
+    scaled = (numbers / np.abs(numbers).max(axis=0).clip(1e-9)).T
     powers = combinations_with_replacement(range(len(scaled)), degree)
     monomials = np.array([scaled[list(factors)].prod(axis=0) for factors in powers])
     triangle, order = qr(monomials, mode="r", pivoting=True)

@@ -14,7 +14,8 @@ from ata_speed.models.arrays import Floats
 
 NUM_CHAINS = 4
 WARM_UP_WINDOWS = (15, 40, 70, 25)  # iterations of each chain
-MOST_KICKS = 24
+MOST_KICKS = 16
+RETUNE_DIVERGENT = 0.005
 DIVERGENCE = 1000.0  # an energy error this large means the trajectory broke down
 
 
@@ -42,6 +43,14 @@ class Chains:
     def draw(self, length: int) -> Floats:
         """The next draws, as chain by draw by coordinate."""
         return self._run(length, tune=False)[0]
+
+    def first_draws(self, length: int) -> Floats:
+        """Like `draw`, but begun again with shorter steps if divergences show that tuning failed."""
+        points = self.draw(length)
+        while self.divergences > RETUNE_DIVERGENT * NUM_CHAINS * length and self.kicks < MOST_KICKS:
+            self.kicks, self.divergences = min(2 * self.kicks, MOST_KICKS), 0
+            points = self.draw(length)
+        return points
 
     def _start(self) -> tuple[Floats, float, Floats]:
         offset = self.root @ self.rng.normal(size=len(self.centre))

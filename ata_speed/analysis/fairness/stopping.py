@@ -28,8 +28,10 @@ def judge_stopping(responses: Responses, groups: Sequence[Group]) -> Stopping:
     unreached = ~responses.reached
     num_stops = unreached[:, -1].sum()
     needed = min(FEWEST_STOPS, len(unreached) / 10)
-    if num_stops < needed:
-        return Stopping.TOO_FEW if num_stops else Stopping.NOBODY
+    if not num_stops:
+        return Stopping.NOBODY
+    if num_stops - unreached[:, 0].sum() < needed:  # a blank paper alone shows no lack of time
+        return Stopping.TOO_FEW
     skipped_runs = _run_lengths((responses.cells == UNANSWERED) & responses.reached)
     trailing_runs, length = unreached.sum(axis=1), unreached.shape[1]
     for group in groups:

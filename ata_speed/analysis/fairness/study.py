@@ -17,6 +17,7 @@ from ata_speed.errors import InputError
 if TYPE_CHECKING:
     from ata_speed.analysis.fairness.fit import Fit
 
+FEWEST_ITEMS = 4
 NAMES = ["term", "level", "baseline"]
 INTERVAL = ["mean", "low", "high"]
 ESTIMATES = ["mean", "sd", "low", "high", "rhat", "ess", "tail_ess", "mcse"]
@@ -138,13 +139,19 @@ def study_fairness(
     if stopping is Stopping.SPEEDED or (fit_anyway and stopping is not Stopping.NOBODY):
         from ata_speed.analysis.fairness.fit import fit_model
 
-        _refuse_no_variation(responses)
+        _refuse_unfittable(responses)
         fit = fit_model(responses, design, fixed_tau0, most_draws, seed, progress)
     return Study(responses, design, stopping, fit, fixed_tau0, notes)
 
 
-def _refuse_no_variation(responses: Responses) -> None:
+def _refuse_unfittable(responses: Responses) -> None:
     lengths, total = responses.num_reached, responses.score.sum()
+    if len(responses.item_ids) < FEWEST_ITEMS:
+        raise InputError(
+            f"the model needs at least {FEWEST_ITEMS} items to tell how people differ from how "
+            f"stopping rises, and there are {len(responses.item_ids)}. Check --items.",
+            at=responses.at,
+        )
     if lengths.min() == lengths.max():
         raise InputError(
             f"everyone stops after exactly {lengths[0]} of the {len(responses.item_ids)} items, "

@@ -137,7 +137,9 @@ def _why_no_fit(study: Study, people: str) -> list[str]:
         return paragraphs
     stops = f"Of {people}, {(~responses.reached[:, -1]).sum():,} left the last item unanswered"
     if study.stopping is Stopping.TOO_FEW:
-        reason = f"{stops}. That is too few to estimate a gap in completion."
+        if blank := (responses.num_reached == 0).sum():
+            stops += f", and {blank:,} of those answered nothing at all"
+        reason = f"{stops}. Too few stopped along the way to estimate a gap in completion."
     else:
         reason = (
             f"{stops}. But in every group, unanswered runs of each length are about as common "
