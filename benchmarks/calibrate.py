@@ -1,6 +1,7 @@
 """Accuracy and speed of `calibrate`. Run as ``python -m benchmarks.calibrate [PART ...]``.
 
-The parts are recovery, joint, exam and large, and on request sparse. Only exam uses real data.
+The parts are recovery, joint and exam, and on request large and sparse.
+Only exam uses real data.
 """
 
 import statistics
@@ -116,5 +117,5 @@ def sparse() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (recovery, joint, exam, large, sparse)}
-    for name in sys.argv[1:] or list(parts)[:-1]:
+    for name in sys.argv[1:] or list(parts)[:3]:
         parts[name]()

@@ -1,6 +1,6 @@
 """What `screen` finds, and how fast. Run as ``python -m benchmarks.screen [PART ...]``.
 
-The parts are exam, planted and large. Only exam uses real data.
+The parts are exam and planted, and on request large. Only exam uses real data.
 """
 
 import sys
@@ -100,5 +100,5 @@ def large() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (exam, planted, large)}
-    for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or list(parts)[:2]:
         parts[name]()

@@ -115,6 +115,25 @@ def test_an_item_or_a_person_without_times_gets_no_number(simulated):
     assert "I01" in result.to_html()
 
 
+def test_an_item_without_scores_gets_only_time_parameters(simulated):
+    table = simulated.table()
+    result = calibrate(table.assign(score=table["score"].mask(table["item"] == "I01")))
+    assert result.converged
+    assert result.bank.loc[0, ["a", "b", "rt_beta"]].isna().tolist() == [True, True, False]
+
+
+def test_an_item_of_fixed_length_and_an_idle_screen_spoil_nothing(simulated):
+    table = simulated.table()
+    table.loc[table["item"] == "I01", "time"] = 60
+    table.loc[1, "time"] = 15 * 3600
+    result = calibrate(table)
+    assert result.bank["rt_phi"][0] == pytest.approx(0, abs=0.02)
+    assert result.bank["rt_alpha"][1] == pytest.approx(simulated.bank["rt_alpha"][1], rel=0.08)
+    limit = time_limit(result.spec, out_of_time="20%").forms["limit_seconds"][0]
+    totals = table.groupby("person", observed=True)["time"].sum()
+    assert np.mean(totals > limit) == pytest.approx(0.2, abs=0.04)
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
@@ -123,6 +142,7 @@ def test_an_item_or_a_person_without_times_gets_no_number(simulated):
         (lambda t: t, {"model": "4pl"}, "no model '4pl'"),
         (lambda t: t[:60], {}, "at least 5 people"),
         (lambda t: t.assign(time=0), {}, "all times are missing"),
+        (lambda t: t.assign(time=30), {}, "nearly the same time"),
         (lambda t: t, {"by": "person"}, "limit for groups"),
         (
             lambda t: t,

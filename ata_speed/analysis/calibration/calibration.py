@@ -11,7 +11,7 @@ from ata_speed.analysis.calibration.fit import Fit, fit_model
 from ata_speed.analysis.calibration.groups import speed_groups
 from ata_speed.analysis.calibration.known import KnownBank, filled_bank
 from ata_speed.analysis.calibration.residuals import time_residuals
-from ata_speed.analysis.calibration.setup import Choices, set_up
+from ata_speed.analysis.calibration.setup import Choices, set_up, without_idle_times
 from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import Comparison, compare_totals
 from ata_speed.analysis.takers import EVERYONE, Takers
@@ -48,6 +48,7 @@ class Calibration:
         constant = known.scaling_constant if known else scaling_constant
         if not known or "a" not in known.bank.attributes or known.bank.attributes["a"].isna().all():
             constant = constant or 1.0
+        log = without_idle_times(log)
         setup = set_up(log, known.bank if known else None, choices)
         return cls(log, known, constant, by, fit_model(log, setup))
 
@@ -145,4 +146,4 @@ class Calibration:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.log.notes, *(self.known.notes if self.known else ())]
+        return [*self.log.notes, *self.fit.setup.notes, *(self.known.notes if self.known else ())]

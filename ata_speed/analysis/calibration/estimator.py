@@ -74,7 +74,16 @@ class Estimator:
             new = self.scores.update(new, people.grid, self.timed_items)
         if self.setup.held_population:
             return new
-        return self._identified(self._with_population(new, people))
+        new = self._identified(self._with_population(new, people))
+        # Rescaling would push an item without data along for ever.
+        timed = self.times.free
+        scored = self.scores.free[:, None] if self.scores else False
+        return replace(
+            new,
+            beta=np.where(timed, new.beta, old.beta),
+            phi=np.where(timed, new.phi, old.phi),
+            curves=np.where(scored, new.curves, old.curves),
+        )
 
     def _with_population(self, old: Parameters, people: Posteriors) -> Parameters:
         cohort, sizes = self.setup.cohort, self.setup.cohort_sizes

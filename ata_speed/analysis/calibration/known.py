@@ -17,6 +17,7 @@ from ata_speed.tables.names import normalise
 from ata_speed.tables.reader import Source, is_workbook, read_table, sheet_names
 
 DECIMALS = 6
+_PARAMETERS = ("a", "b", "c", "rt_alpha", "rt_beta", "rt_phi")
 _SIGNS_OF_IRT = {"b", "b1", "a1", "beta", "par1"}
 
 
@@ -92,15 +93,14 @@ def filled_bank(
         new[column] /= scaling_constant
     if model != "3pl" and (known is None or "c" not in known.bank.attributes):
         new = new.drop(columns="c", errors="ignore")
-    order = ["a", "b", "c", "rt_alpha", "rt_beta", "rt_phi"]
-    order = [name + end for end in ("", "_se") for name in order if name + end in new]
+    order = [name + end for end in ("", "_se") for name in _PARAMETERS if name + end in new]
     if known is None:
         return new[order].round(DECIMALS).reset_index()
 
     if "rt_beta" in new:
         new["rt_beta"] -= np.log(known.bank.seconds_per_unit)
     old = known.bank.attributes.set_index("item")
-    ours = {normalise(name): name for name in [*estimates, "rt_alpha", "rt_beta", "rt_phi"]}
+    ours = {normalise(name): name for name in [*estimates, *_PARAMETERS]}
     old = old.rename(columns=known.typed_headers | ours)
     rows = old.index.append(new.index.difference(old.index, sort=False))
     table = old.reindex(index=rows, columns=list(dict.fromkeys([*old, *order])))
@@ -122,4 +122,4 @@ def _whole_numbers_as_such(column: pd.Series) -> pd.Series:
     is_whole = (
         column.dtype == float and (column.dropna() % 1 == 0).all() and column.abs().max() < 1e15
     )
-    return column.astype("Int64") if is_whole and column.name not in SPELLINGS else column
+    return column.astype("Int64") if is_whole and column.name not in _PARAMETERS else column

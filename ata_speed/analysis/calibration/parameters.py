@@ -25,6 +25,7 @@ class Setup:
     sensitivity: bool = False
     separate: bool = False
     held_population: Population | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:

@@ -23,6 +23,8 @@ FEWEST_PEOPLE = 5
 # With fewer people to score than this, the bank's own population serves better than theirs.
 FEWEST_FOR_A_POPULATION = 30
 MOST_ITEMS = 50_000
+IDLE_FACTOR = 100
+FIXED_TIME_SD = 0.1  # of log time
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,37 @@ def set_up(log: Log, bank: Bank | None, choices: Choices) -> Setup:
             "each. Give a larger log, or a --bank that holds every item's parameters.",
             at=log.origin,
         )
-    return setup
+    return _allowing_for_fixed_times(log, setup)
+
+
+def without_idle_times(log: Log) -> Log:
+    """One screen left open overnight would otherwise multiply its item's time variance."""
+    logs = np.nan_to_num(log.log_seconds)
+    typical = log.per_item(logs) / np.maximum(log.per_item(log.timed), 1)
+    idle = log.log_seconds - typical[log.item] > np.log(IDLE_FACTOR)
+    if not idle.any():
+        return log
+    note = f"Times over {IDLE_FACTOR} times their item's typical one ({idle.sum():,}) are left out."
+    return replace(log.without_times(idle), notes=(*log.notes, note))
+
+
+def _allowing_for_fixed_times(log: Log, setup: Setup) -> Setup:
+    """If every item had to follow speed, one of fixed length would say that speeds do not vary."""
+    logs, count = np.nan_to_num(log.log_seconds), log.per_item(log.timed)
+    mean, square = (log.per_item(logs**power) / np.maximum(count, 1) for power in (1, 2))
+    judged = (count >= 2 * FEWEST_PEOPLE) & ~setup.time_known
+    fixed = judged & (square - mean**2 < FIXED_TIME_SD**2)
+    if not fixed.any():
+        return setup
+    if fixed.sum() == np.count_nonzero(count):
+        raise InputError(
+            "each item takes everyone nearly the same time. Check that the right columns are read "
+            "as times.",
+            at=log.origin,
+        )
+    items = listed(log.item_ids[item] for item in np.flatnonzero(fixed))
+    note = f"Speed sensitivity is estimated, since everyone takes nearly as long on {items}."
+    return replace(setup, sensitivity=True, notes=(note,))
 
 
 def bank_places(log: Log, bank: Bank | None) -> Ints:

@@ -65,6 +65,8 @@ def read_log(
             f"--repeats '{layout.repeats}': {did_you_mean(layout.repeats or '', REPEATS)}"
         )
     table = read_table(source, name="log", expect=EXPECTED)
+    if not len(table):
+        raise InputError("the log holds no responses.", at=table.at)
     notes = list(table.notes)
     person_column = find_column(table, "person", layout.person, notes)
     is_wide = "*" in f"{layout.time}{layout.score}"
