@@ -20,7 +20,7 @@ def command(
     responses: Annotated[
         Path, typer.Argument(metavar="RESPONSES", help="A row per person, or a log (CSV or xlsx).")
     ],
-    more_terms: Annotated[Several, typer.Argument(metavar="", hidden=True)] = None,
+    more_terms: Annotated[Several, typer.Argument(metavar="TERM", hidden=True)] = None,
     by: Annotated[
         Several, _option("TERM ...", "Columns that describe people; a:b is an interaction.")
     ] = None,

@@ -74,6 +74,13 @@ def test_a_few_whole_numbers_are_codes_unless_called_numeric():
     assert read(text, by=["school"], numeric=["school"])[1].effects[0].level is None
 
 
+def test_items_sorted_as_text_are_refused_unless_confirmed():
+    text = "q1,q10,q2\n1,,0"
+    with pytest.raises(InputError, match="alphabetical order"):
+        read(text)
+    assert read(text, items=["q1..q2"])[0].item_ids == ("q1", "q10", "q2")
+
+
 def test_a_subgroup():
     responses, _, _ = read(where="sex = f or age > 30", **CODES)
     assert (responses.person_ids, len(responses.item_ids)) == (tuple("ABD"), 4)

@@ -65,7 +65,7 @@ def item_columns(table: Table, patterns: Sequence[str], taken: Collection[str]) 
     free = [column for column in table.columns if column not in taken]
     if not patterns:
         _refuse_strays(table, free)
-        return free
+        return _in_test_order(table, free)
     parts = [part for text in patterns for part in ([text] if text in table else text.split(","))]
     return list(dict.fromkeys(c for part in parts for c in _matching(table, free, part)))
 
@@ -78,12 +78,26 @@ def _matching(table: Table, free: list[str], pattern: str) -> list[str]:
         start, end = free.index(first), free.index(last)
         return free[start : end + 1] if start <= end else free[end : start + 1][::-1]
     if found := [column for column in free if fnmatchcase(column, normalise(pattern))]:
-        return found
+        return _in_test_order(table, found)
     raise InputError(
         f"no column fits --items {quoted(pattern.strip())}. Give names, a pattern such as 'q*' or "
         f"a range such as 'q1..q25'. {did_you_mean(pattern, (table.headers[c] for c in free))}",
         at=table.at,
     )
+
+
+def _in_test_order(table: Table, columns: list[str]) -> list[str]:
+    """Exporters sort q1, q10, q2, which would turn stopping into skipping."""
+    alike = len({re.sub(r"\d+$", "", column) for column in columns}) == 1
+    if alike and columns == sorted(columns) != sorted(columns, key=lambda c: (len(c), c)):
+        headers = [table.headers[column] for column in columns]
+        raise InputError(
+            f"the items stand in alphabetical order ({listed(headers, 4)}). Put them, or list them "
+            "with --items, in the order of the test. If this is that order, give "
+            f"--items '{headers[0]}..{headers[-1]}'.",
+            at=table.at,
+        )
+    return columns
 
 
 def _refuse_strays(table: Table, columns: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Columns that describe people, read as categories or as numbers."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -56,7 +57,8 @@ def read_covariates(
             )
             continue
         covariates[column] = _categorical(table, column, levels, baselines.get(column))
-        note = f"The baseline of '{name}' is '{covariates[column].levels[0]}'."
+        baseline, *others = covariates[column].levels
+        note = f"In '{name}', the baseline is '{baseline}', compared with {listed(others)}."
         if len(levels) > 2 and all(map(_NUMBER.fullmatch, levels)):
             note += f" Its numbers are read as codes; for a linear trend give --numeric '{name}'."
         notes.append(note)
@@ -64,9 +66,17 @@ def read_covariates(
 
 
 def _levels(table: Table, column: str) -> list[str]:
-    """Sorted, under the first of the spellings that differ only in case."""
-    spellings = {normalise(text): text for text in table.categories(column).categories[::-1]}
+    """Sorted, under the first of the spellings that mean the same."""
+    spellings = {_key(text): text for text in table.categories(column).categories[::-1]}
     return [spellings[key] for key in sorted(spellings, key=lambda key: (_size(key), key))]
+
+
+def _key(level: str) -> str:
+    """
+    >>> _key("Ｆemale.")
+    'female'
+    """
+    return normalise(unicodedata.normalize("NFKC", level)).removesuffix(".")
 
 
 def _size(text: str) -> int:
@@ -78,7 +88,8 @@ def _looks_numeric(table: Table, column: str) -> bool:
     values = table.typed(column).drop_duplicates()
     if values.dtype == object:
         numbers = [v for v in values if _NUMBER.fullmatch(v) and not re.match(r"0\d", v)]
-        return len(numbers) > max(MOST_CODES, len(values) / 2)
+        fewest = MOST_CODES if all(map(str.isdigit, numbers)) else 2
+        return len(numbers) > max(fewest, len(values) / 2)
     return len(values) > (MOST_CODES if (values % 1 == 0).all() else 2)
 
 
@@ -88,7 +99,7 @@ def _numeric(name: str, values: Floats) -> Covariate:
 
 
 def _categorical(table: Table, column: str, levels: list[str], baseline: str | None) -> Covariate:
-    name, keys = table.headers[column], list(map(normalise, levels))
+    name, keys = table.headers[column], list(map(_key, levels))
     if len(levels) > MOST_LEVELS:
         raise InputError(
             f"column '{name}' has {len(levels):,} categories, such as {listed(levels[:3])}; the "
@@ -96,13 +107,13 @@ def _categorical(table: Table, column: str, levels: list[str], baseline: str | N
             at=table.at,
         )
     if baseline is not None:
-        if normalise(baseline) not in keys:
+        if _key(baseline) not in keys:
             raise InputError(
                 f"nobody has '{baseline}' in column '{name}'. {did_you_mean(baseline, levels)}",
                 at=table.at,
             )
-        levels = sorted(levels, key=lambda level: normalise(level) != normalise(baseline))
-    code_of = {normalise(level): code for code, level in enumerate(levels)}
+        levels = sorted(levels, key=lambda level: _key(level) != _key(baseline))
+    code_of = {_key(level): code for code, level in enumerate(levels)}
     texts = table.categories(column)
-    codes = np.array([code_of[normalise(text)] for text in texts.categories])[texts.codes]
+    codes = np.array([code_of[_key(text)] for text in texts.categories])[texts.codes]
     return Covariate(name, tuple(levels), codes)

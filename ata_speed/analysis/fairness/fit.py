@@ -90,6 +90,7 @@ def fit_model(
         posterior, mode, root = integration.settle(rng)
         straightened = Straightened(posterior, mode, root)
         chains = Chains(straightened, mode, root, rng)
+        progress("Sampling")
         first = FIRST_DRAWS + FURTHER_DRAWS * (len(posterior.patterns.row_stretch) <= FEW_ROWS)
         points = straightened.original(chains.first_draws(min(first, longest)))
         if not integration.refine(posterior, mode, np.concatenate(points)):

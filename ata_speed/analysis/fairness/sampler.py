@@ -45,7 +45,7 @@ class Chains:
         return self._run(length, tune=False)[0]
 
     def first_draws(self, length: int) -> Floats:
-        """Like `draw`, but begun again with shorter steps if divergences show that tuning failed."""
+        """Like `draw`, but begun again with shorter steps if many trajectories diverge."""
         points = self.draw(length)
         while self.divergences > RETUNE_DIVERGENT * NUM_CHAINS * length and self.kicks < MOST_KICKS:
             self.kicks, self.divergences = min(2 * self.kicks, MOST_KICKS), 0

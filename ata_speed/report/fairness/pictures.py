@@ -118,7 +118,9 @@ def density_charts(study: Study) -> list[Chart]:
         )
     drawing = partial(draw, fit.of_kind("latent").query("name == 'correlation'"), "Correlation")
     title = "Correlation of the traits"
-    return [*charts, Chart("posterior correlation", title, drawing, height=2.4, left=0.3)]
+    alone = len(charts) % 2 == 0
+    last = Chart("posterior correlation", title, drawing, wide=alone, height=2.4, left=0.3)
+    return [*charts, last]
 
 
 def _smoothed(draws: Floats) -> tuple[Floats, Floats]:

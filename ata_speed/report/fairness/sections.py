@@ -18,7 +18,7 @@ _HEADERS = {
     "tail_ess": "Tail ESS",
     "mcse": "MC error",
     "d": "Cohen's d",
-    "d_if_all_reached": "d if all reached",
+    "d_if_all_reached": "All-reached d",
     "alpha": "Cronbach's α",
     "reached_three_quarters": "Reached 75%",
     "ability_sd": "Ability SD",

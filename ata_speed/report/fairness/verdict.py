@@ -115,6 +115,7 @@ def _gap_story(gap: Any) -> str:
         f"For {gap['term']}, '{gap['level']}' minus '{gap['baseline']}', the score gap is "
         f"{gap['observed']:+z.2f} points. Had they all reached every item it would be "
         f"{gap['remaining']:+z.2f} (95% interval {interval(gap, 'remaining')}){share}. "
+        f"Cohen's d would go from {gap['observed_d']:+z.2f} to {gap['remaining_d']:+z.2f}. "
         f"The gap in ability is {gap['ability']:+z.2f} SD ({interval(gap, 'ability')}), and in "
         f"completion {gap['completion']:+z.2f} SD ({interval(gap, 'completion')})."
     )
