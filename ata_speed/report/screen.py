@@ -35,9 +35,9 @@ _NOT_PROOF = (
     "interruption, a fault of the system, or plain expertise. Never act on a flag alone."
 )
 _P_TITLES = {
-    "listed_items_p": "p, listed items",
-    "preknowledge_p": "p, preknowledge",
-    "memorising_p": "p, memorising",
+    "listed_items_p": "Listed items p",
+    "preknowledge_p": "Preknowledge p",
+    "memorising_p": "Memorising p",
 }
 
 
@@ -54,7 +54,7 @@ def screening_document(screening: Screening, notes: Sequence[str]) -> Document:
             f"It takes {FEWEST_FOR_A_NULL} people to tell what is unusual; nobody is flagged."
         )
     if screening.textbook:
-        lead.append("The cut-offs are the model's own, which on real logs flag many honest people.")
+        lead.append("The cut-offs are the model's own, which on real logs flag honest people.")
     sheets = [Table(screening.items, sheet="items")]
     everyone = len(persons) <= MOST_PEOPLE_IN_WORKBOOK
     sheets.insert(0, Table(persons if everyone else persons[persons["flagged"]], sheet="persons"))
@@ -153,8 +153,8 @@ def _items(screening: Screening) -> Section:
         item="Item",
         people="People",
         very_fast_and_right="Very fast and right",
-        everyone_p="p, everyone",
-        flagged_people_p="p, flagged people",
+        everyone_p="Among everyone, p",
+        flagged_people_p="Among flagged people, p",
     )
     formats = dict.fromkeys(table.columns[3:], ".1e")
     return Section("Items", [text, Table(table, formats=formats, most_rows=20)])
@@ -176,11 +176,11 @@ def _pairs(screening: Screening) -> Section:
             person_2="Other person",
             common_items="Common items",
             correlation="Correlation",
-            p="p",
+            p="Pair p",
         )
         # Runners-up are for pairs.csv: a name on the page reads as an accusation.
         shown = table[pairs["flagged"]]
-        formats = {"Correlation": ".2f", "p": ".1e"}
+        formats = {"Correlation": ".2f", "Pair p": ".1e"}
         blocks += [Table(shown, formats=formats, sheet="pairs", most_rows=20)] if len(shown) else []
     return Section("Pairs", blocks if len(blocks) > 1 else [f"{blocks[0]} No pair is flagged."])
 

@@ -24,9 +24,7 @@ def pacing_verdicts(pacing: Pacing | None) -> list[str]:
         return ["The log has no positions, so there is no verdict on hurrying or warm-up."]
     verdicts = []
     if pacing.cut_short:
-        verdicts.append(
-            f"The test is speeded: {percent(pacing.stopping_early)} do not reach its end."
-        )
+        verdicts.append(f"{percent(pacing.stopping_early)} do not reach the end.")
     elif pacing.stopping_early > 0.01:
         verdicts.append(
             f"{percent(pacing.stopping_early)} have a shorter test than others, whether by design "

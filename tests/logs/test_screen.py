@@ -62,6 +62,12 @@ def test_fast_wrong_answers_are_not_preknowledge_and_slow_ones_are_memorising():
     assert "memorising" in reasons[1]
 
 
+def test_someone_who_guesses_half_the_test_is_not_flagged():
+    truth = simulate_log(500, 100, seed=3)
+    truth = truth.faster(np.arange(50), 15, (np.arange(50) % 4 == 0).astype(float))
+    assert not screen(truth.table(), pairs=False).persons["flagged"][0]
+
+
 def test_listing_the_items_finds_milder_preknowledge():
     truth = simulate_log(1000, 60, seed=4).with_preknowledge(CHEATS, KNOWN, factor=2.2)
     blind = screen(truth.table(), pairs=False)
@@ -99,7 +105,8 @@ def test_one_small_group_that_hurries_is_named():
 def test_a_fixed_form_that_many_do_not_finish_is_speeded():
     table = simulate_log(300, 40, seed=8, order="fixed").table()
     in_time = table.groupby("person", observed=True)["time"].cumsum() < 2700
-    assert screen(table[in_time], pairs=False).screening.pacing.cut_short
+    result = screen(table[in_time], pairs=False)
+    assert (result.speeded, result.screening.pacing.hurrying, result.warm_up) == (True, None, None)
 
 
 @pytest.mark.parametrize("items", [10, 60])
@@ -127,8 +134,8 @@ def test_erratic_but_honest_people_are_not_flagged():
     expected = truth.bank["rt_beta"].to_numpy()[truth.log.item] - truth.speed[truth.log.person]
     noise = (truth.log.log_seconds - expected) * rng.lognormal(0, 0.15, 1000)[truth.log.person]
     table = replace(truth, log=replace(truth.log, seconds=np.exp(expected + noise))).table()
-    assert screen(table).persons["flagged"].mean() < 0.01
-    assert screen(table, textbook=True).persons["flagged"].mean() > 0.03
+    default, textbook = (flagged(screen(table, textbook=way).persons) for way in (False, True))
+    assert len(default) <= 3 < 15 <= len(textbook)
 
 
 def test_too_few_people_are_never_flagged():

@@ -21,6 +21,7 @@ FEWEST_ITEMS = 5
 FEWEST_PEOPLE = 10
 BEYOND_CHANCE = 3.5  # standard errors; leaves room for several windows and groups
 SMALLEST_CHANGE = 0.05  # in log seconds
+LARGEST_ERROR = 0.1  # beyond this, finding nothing says nothing
 SMALLEST_UNEVENNESS = 0.15
 SMALLEST_VISIBLE_SHARE = 0.1
 HURRIED_BELOW = -2.5
@@ -59,11 +60,12 @@ def assess_pacing(
     middle = (progress > MIDDLE[0]) & (progress <= MIDDLE[1])
     item_noise = _item_noise(log, gaps, middle & known[log.item])
 
+    fixed = _has_fixed_order(log)
     rows = []
     for part, rank in (("start", log.position), ("end", length + 1 - log.position)):
         for window in WINDOWS:
             chosen = usable & (rank <= np.maximum(window * length, 1))
-            for row in _changes(log, gaps, chosen, middle, known, item_noise, groups):
+            for row in _changes(log, gaps, chosen, middle, known, fixed, item_noise, groups):
                 rows.append(row | {"part": part, "window": window})
     changes = pd.DataFrame(rows)
     sign = np.where(changes["part"] == "end", -1, 1)
@@ -76,12 +78,14 @@ def assess_pacing(
 
     def verdict(part: str) -> bool | None:
         own = changes[changes["part"] == part]
-        return True if own["found"].any() else None if np.isnan(own["change"].iloc[0]) else False
+        return True if own["found"].any() else False if own["se"].iloc[0] < LARGEST_ERROR else None
 
     unevenness, uneven = _unevenness(log, gaps, progress, middle)
     # Where the mean change can be seen and is nil, those who speed up are matched by others.
     uneven = uneven and verdict("end") is not False
-    stopping_early, cut_short = _stopping_early(log, last)
+    early = _stopping_early(log, last)
+    # People run out of time at all sorts of places; a short form ends at one.
+    scattered = len(np.unique(last[early])) > 2
     return Pacing(
         pd.concat([_curve(log, residuals, *group) for group in groups.items()], ignore_index=True),
         changes,
@@ -90,8 +94,8 @@ def assess_pacing(
         confounded=bool(changes["relative"].any()),
         hurrying=uneven or verdict("end"),
         warm_up=verdict("start"),
-        stopping_early=stopping_early,
-        cut_short=cut_short,
+        stopping_early=float(early.mean()),
+        cut_short=bool(fixed and scattered and early.mean() > MOST_STOPPING_EARLY),
     )
 
 
@@ -122,20 +126,19 @@ def _last_position(log: Log) -> Ints:
     return np.maximum.reduceat(log.position, np.flatnonzero(np.diff(log.person, prepend=-1)))
 
 
-def _stopping_early(log: Log, last: Ints) -> tuple[float, bool]:
-    """The share whose last item was followed by more for a tenth or more of those who met it."""
+def _has_fixed_order(log: Log) -> bool:
+    """Whether nearly every item is always at one position."""
     assert log.position is not None
+    usual = pd.Series(log.position).groupby(log.item).median().to_numpy()
+    return bool(np.mean(log.position == usual[log.item]) > 0.95)
+
+
+def _stopping_early(log: Log, last: Ints) -> Flags:
+    """People whose last item was followed by more for a tenth or more of those who met it."""
     if last.min() == last.max():
-        return 0.0, False
-    by_item = pd.DataFrame({"position": log.position, "last": last[log.person]}).groupby(log.item)
-    usual_position = by_item["position"].median().to_numpy()
-    full_length = by_item["last"].quantile(0.9, interpolation="lower").to_numpy()
-    final_item = log.item[log.position == last[log.person]]
-    early = last < full_length[final_item]
-    is_fixed = np.mean(log.position == usual_position[log.item]) > 0.95
-    # People run out of time at all sorts of places; a short form ends at one.
-    scattered = len(np.unique(last[early])) > 2
-    return float(early.mean()), bool(is_fixed and scattered and early.mean() > MOST_STOPPING_EARLY)
+        return np.zeros(len(last), bool)
+    lengths = pd.Series(last[log.person]).groupby(log.item).quantile(0.9, interpolation="lower")
+    return last < lengths.to_numpy()[log.item[log.position == last[log.person]]]
 
 
 def _person_means(log: Log, values: Floats, chosen: Flags) -> Floats:
@@ -159,6 +162,7 @@ def _changes(
     chosen: Flags,
     middle: Flags,
     known: Flags,
+    fixed: bool,
     item_noise: float,
     groups: dict[str, Flags],
 ) -> list[dict]:
@@ -169,7 +173,10 @@ def _changes(
     inside, outside = log.per_item(chosen), log.per_item(middle)
     weight = inside / max(inside.sum(), 1) - outside / max(outside.sum(), 1)
     visible = 1 - weight @ np.where(known, 0, inside / np.maximum(log.per_item(log.timed), 1))
-    relative = bool(visible < SMALLEST_VISIBLE_SHARE)
+    # In a fixed order, all that is left comes from who stops early, which is no change of pace.
+    relative = bool(
+        visible < SMALLEST_VISIBLE_SHARE or (fixed and inside @ known <= inside @ ~known)
+    )
     rows = []
     for name, members in groups.items():
         own = change[members & measured]

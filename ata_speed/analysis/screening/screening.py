@@ -88,18 +88,9 @@ def screen_log(
         steady, np.where(hurried, np.nan, residuals.standardized)
     )
     right = steady.timed & ~(log.score == 0) if log.score is not None else steady.timed
-    statistics = {
-        "preknowledge": signs.excess(-own, right, log.person, log.shape[0]),
-        "memorising": signs.excess(own, steady.timed, log.person, log.shape[0]),
-    }
-    if compromised is not None:
-        statistics = {
-            "listed_items": signs.faster_on_listed(steady, times, compromised)
-        } | statistics
     can_flag = textbook or log.shape[0] >= FEWEST_FOR_A_NULL
     level = rate if can_flag else -1.0
-    nulls = {name: Null() if textbook else Null.of(z) for name, z in statistics.items()}
-    p = {name: ndtr(-nulls[name].standardized(z)) for name, z in statistics.items()}
+    p, nulls = _test_people(steady, times, own, right, compromised, textbook)
     found = dict(zip(p, discoveries(np.array(list(p.values())), level), strict=True))
     suspects = found["preknowledge"] | found.get("listed_items", False)
     # Racing through known items makes the rest look slow.
@@ -154,6 +145,24 @@ def _residuals(log: Log, steady: Log, setup: Setup) -> tuple[ItemTimes, TimeResi
     estimates = Estimator(steady, setup).fit()[0]
     population = estimates.whole_population(setup.cohort_sizes)
     return estimates.times, time_residuals(log, estimates.times, population, steady.timed)
+
+
+def _test_people(
+    log: Log, times: ItemTimes, z: Floats, right: Flags, compromised: Flags | None, textbook: bool
+) -> tuple[dict[str, Floats], dict[str, Null]]:
+    """Each test's p-values, and the null distribution behind them."""
+    people, statistics = log.shape[0], {}
+    if compromised is not None:
+        statistics["listed_items"] = signs.faster_on_listed(log, times, compromised)
+    statistics["preknowledge"] = signs.excess(-z, right, log.person, people)
+    statistics["memorising"] = signs.excess(z, log.timed, log.person, people)
+    nulls = {name: Null() if textbook else Null.of(each) for name, each in statistics.items()}
+
+    # Rapid guessing would pass for both. Allowing for it only ever lowers a statistic.
+    statistics["preknowledge"][signs.guessers(log, z)] = 0
+    slow = np.minimum(z, signs.against_average_speed(log, times))
+    statistics["memorising"] = signs.excess(slow, log.timed, log.person, people)
+    return {name: ndtr(-nulls[name].standardized(statistics[name])) for name in nulls}, nulls
 
 
 def _items(

@@ -21,13 +21,33 @@ def excess(residuals: Floats, counted: Flags, owner: Ints, owners: int) -> Float
 
     The sum is skewed, so its tail comes from the saddlepoint approximation, not the normal.
     """
-    beyond = np.clip(residuals[counted], COUNTS_FROM, COUNTS_UP_TO) - COUNTS_FROM
+    beyond = _beyond(residuals[counted])
     count = np.bincount(owner[counted], minlength=owners).astype(float)
     count[count == 0] = np.nan
     mean = np.bincount(owner[counted], beyond, owners) / count
     means, roots, corrections = _saddlepoints()
     root, correction = (np.interp(mean, means, table) for table in (roots, corrections))
     return root * np.sqrt(count) + correction / np.sqrt(count)
+
+
+def guessers(log: Log, residuals: Floats) -> Flags:
+    """People whose fast answers are more often wrong than right."""
+    if log.score is None:
+        return np.zeros(log.shape[0], bool)
+    return log.per_person(np.nan_to_num(_beyond(-residuals) * np.sign(0.5 - log.score))) > 0
+
+
+def against_average_speed(log: Log, times: ItemTimes) -> Floats:
+    """Residuals as if everyone had the average speed.
+
+    To someone who guesses half the test, an ordinary time is a long one; that is not memorising.
+    """
+    gaps = log.log_seconds - times.beta[log.item]
+    return (gaps - np.nanmean(gaps)) / np.sqrt(times.log_variance)[log.item]
+
+
+def _beyond(residuals: Floats) -> Floats:
+    return np.clip(residuals, COUNTS_FROM, COUNTS_UP_TO) - COUNTS_FROM
 
 
 @cache
