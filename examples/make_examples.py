@@ -144,11 +144,11 @@ def multistage():
 def adaptive():
     return {
         "settings": settings(
-            "adaptive", length=30, time_limit="35min", speed_sd=0.24, ability_speed_correlation=0.3
+            "adaptive", length=25, time_limit="27min", speed_sd=0.24, ability_speed_correlation=0.3
         ),
         "blueprint": blueprint(
-            *domain_rules(MATHEMATICS, (9, 7, 8, 6), slack=1),
-            ("short answers", "items", 'format = "short answer"', "", "", 4, 9),
+            *domain_rules(MATHEMATICS, (8, 6, 6, 5), slack=1),
+            ("short answers", "items", 'format = "short answer"', "", "", 4, 7),
         ),
     }
 

@@ -1,0 +1,44 @@
+"""A maximum exposure rate, kept by deciding before each test which items are eligible for it.
+
+An item's quota for the next few people is what it may gain without passing the rate. It is
+eligible for that many of them, drawn by lot, so the rate holds even if they all get it.
+"""
+
+import numpy as np
+
+from ata_speed.adaptive.pool import Pool
+from ata_speed.errors import InputError
+from ata_speed.models.arrays import Flags, Ints
+
+# Quota that is not taken up is what popular items fall short of the rate by: at most this share.
+WAVE_SHARE = 0.08
+
+
+def allowance(rate: float, takers: int) -> int:
+    """On how many of so many tests an item may be.
+
+    >>> allowance(0.25, 2), allowance(0.25, 11), allowance(0.29, 100)
+    (1, 2, 29)
+    """
+    return max(int(rate * takers + 1e-9), 1)
+
+
+def ineligible(
+    pool: Pool, rate: float, counts: Ints, earlier: int, people: int, rng: np.random.Generator
+) -> Flags:
+    """People by items, after `earlier` tests that held each item `counts` times."""
+    quota = allowance(rate, earlier + people) - counts
+    # The items of a set share their lots, or hardly anyone would be eligible for all of them.
+    turns = rng.permuted(np.tile(np.arange(people)[:, None], pool.bundles.max() + 1), axis=0)
+    return (turns[:, pool.bundles] >= quota) & ~pool.anchors
+
+
+def check_rate(pool: Pool, rate: float) -> None:
+    """Refuse a rate that the bank is plainly too small for."""
+    length = pool.spec.forms[0].min_length - pool.anchors.sum()
+    items = (pool.usable & ~pool.anchors).sum()
+    if length > rate * items:
+        raise InputError(
+            f"--max-exposure: {length} items a test from {items:,} means a mean exposure of "
+            f"{length / items:.1%}. Allow well over that, or add items."
+        )
