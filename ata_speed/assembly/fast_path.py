@@ -24,7 +24,8 @@ from ata_speed.solvers.pooled import solve_pooled
 from ata_speed.solvers.search.course import Search
 
 SMALL_MODEL = 3000  # variables; the solver is given all forms at once up to this size
-SECOND = 10_000_000  # about this much of the search's work takes a second
+SMALL_FORM = 20_000  # the same for a single form, which it handles far better
+SECOND = 7_000_000  # about this much of the search's work takes a second
 GLANCE = SECOND // 100  # its work between two looks at the solver
 WORK_PER_PLACE = 2000  # for each item on a form, before the solver is started
 WORK_PER_VARIABLE = 20_000  # up to a second, before the solver's match is accepted
@@ -32,6 +33,7 @@ STAGE_GROWTH = 3
 FIRST_NODES = 400
 MOST_STUCK_FORMS = 8
 SHARING_ATTEMPTS = 5
+CLOSE_MISS = 0.02  # a proven miss this close to its bound, as a fraction, ends the run
 
 
 def solve_fast(
@@ -62,7 +64,7 @@ class _FastPath:
         self.problem, self.incumbent = problem, incumbent
         self.deadline, self.options = deadline, options
         self.variables = problem.form_count * problem.unit_count
-        self.small = self.variables <= SMALL_MODEL
+        self.small = self.variables <= (SMALL_FORM if problem.form_count == 1 else SMALL_MODEL)
         enough = self._close_to_bound()
         if enough is not None and can_share(problem) and not self.small:
             start = self._share_out(enough) or start
@@ -127,7 +129,7 @@ class _FastPath:
             return may_stop and incumbent.gap <= CLOSE_ENOUGH and self._has_had_preferences()
         if incumbent.passed:
             return incumbent.verdict.shortfall <= SLACK or (may_stop and self.search.settled)
-        return may_stop and incumbent.gap <= 0.02
+        return may_stop and incumbent.gap <= CLOSE_MISS
 
     def _has_had_preferences(self) -> bool:
         return self.search.settled or not self.problem.has(Role.PREFERRED)
@@ -138,7 +140,8 @@ class _FastPath:
         if self.search.settled and not self.small:
             return True
         hopeless = not incumbent.optimizes and (incumbent.bound or 0) > 1 + SLACK
-        stalled = before - incumbent.value <= 1e-3 * abs(incumbent.value) < np.inf
+        worthwhile = CLOSE_ENOUGH / 3 if incumbent.optimizes else CLOSE_MISS
+        stalled = before - incumbent.value <= worthwhile * abs(incumbent.value) < np.inf
         return not (self.options.best or self.small) and (incumbent.passed or hopeless) and stalled
 
     def _close_to_bound(self) -> float | None:

@@ -1,7 +1,9 @@
 """How the search's functions are compiled: on import, for their annotated types, once."""
 
 import inspect
+import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,6 +25,13 @@ _NUMBA_TYPE = {
 }
 
 
+@cache
+def _say_compiling() -> None:
+    logging.getLogger("ata_speed").info(
+        "Compiling the search. This takes a few seconds, on the first run only."
+    )
+
+
 def _compile(function: Function, callable_from_python: bool) -> Function:
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(_NUMBA_TYPE[parameter.annotation] for parameter in parameters)
@@ -42,6 +51,8 @@ def _compile(function: Function, callable_from_python: bool) -> Function:
         compiled = numba.njit(**options)(function)
     compiled.compile(signature)
     compiled.disable_compile()
+    if compiled.stats.cache_misses:
+        _say_compiling()
     return cast(Function, compiled)
 
 

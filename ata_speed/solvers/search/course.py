@@ -77,7 +77,7 @@ class Search:
 
     @property
     def work(self) -> int:
-        """A clock that runs the same on every machine, at roughly ten million a second."""
+        """A clock that runs the same on every machine, at roughly seven million a second."""
         return (
             self._engine.work + self._overhead + (self._planner.coarse.work if self._planner else 0)
         )

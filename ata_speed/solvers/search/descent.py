@@ -4,7 +4,7 @@ import math
 
 from ata_speed.solvers.search.compiling import kernel
 from ata_speed.solvers.search.moves import draw, is_allowed, is_spoilt, keep, move
-from ata_speed.solvers.search.panel import partner_for, rank, score_panel
+from ata_speed.solvers.search.panel import partner_for, rank, score_panel, score_partners
 from ata_speed.solvers.search.state import AIM, FORCED, LIMIT, NONE, RULE, WISH, Panel, State
 
 HEAVIEST_RULE = 1e8
@@ -22,11 +22,14 @@ def improve(s: State, p: Panel, form: int, out: int, heat: float, gentle: bool) 
     move(s, form, NONE, out, NONE)
 
     ceiling = offset + min(allowance, dropping if out != NONE else allowance)
+    turn = draw(s, 1 << 20)
+    dearest = (p.costs[p.column_of[out]] if out != NONE else 0.0) + max(allowance, 0.0) + 0.5
+    score_partners(s, p, out, turn, dearest)
     first, last = 0, p.shape[0].free
     for _ in range(2):  # units with uses left, then exchanges
         for place in range(rank(s, p, form, first, last, ceiling)):
             into = p.units[p.best[place]]
-            partner = partner_for(s, into)
+            partner = partner_for(s, into, turn)
             if is_allowed(s, form, out, into, partner):
                 rules, aims = move(s, form, out, into, partner)
                 if rules + aims < allowance and not (gentle and is_spoilt(s, partner)):

@@ -65,6 +65,7 @@ class Engine:
 
     def demand(self, objective: float) -> None:
         """Ask every objective row to reach this value, oriented as in `Standing`."""
+        self.demanded = objective
         bounds = np.sort(self._sign * np.array([max(objective, -1e25), np.inf]))
         low, high = (np.full(len(self._optimized), bound) for bound in bounds)
         set_bounds(self.state.rows, self._optimized, low, high)
@@ -118,6 +119,10 @@ class Engine:
             objective=float(worst) if len(self._optimized) else 0.0,
             shortfall=float((short * rows.weight[self._wished]).sum()),
         )
+
+    def mean_objective(self) -> float:
+        totals = self._totals(self._optimized)
+        return self._sign * float(np.nanmean(totals)) if totals.size else 0.0
 
     def _totals(self, rows: Ints) -> Floats:
         """Forms by these rows; NaN where one does not apply."""

@@ -1,8 +1,10 @@
 """Scoring all of a form's candidates at once.
 
-The scores ignore sets, enemies, overlap and the other form of an exchange. They only decide
+The scores ignore sets, enemies, overlap and the counts of the other form in an exchange. They only decide
 which few moves are worth an exact trial.
 """
+
+import math
 
 import numpy as np
 
@@ -121,9 +123,29 @@ def rank(s: State, p: Panel, form: int, first: int, last: int, ceiling: float) -
 
 
 @kernel
-def partner_for(s: State, unit: int) -> int:
-    """A form to take the unit from, or NONE while it has uses left."""
+def partner_for(s: State, unit: int, turn: int) -> int:
+    """A form to take the unit from, picked by `turn`, or NONE while the unit has uses left."""
     this = s.units[unit]
     if this.use < this.max_use or this.use == 0:
         return NONE
-    return s.holders[this.holders_from + draw(s, this.use)] + 0
+    return s.holders[this.holders_from + turn % this.use] + 0
+
+
+@kernel
+def score_partners(s: State, p: Panel, out: int, turn: int, dearest: float) -> None:
+    """Add what each exchange does to the other form's sums, unless its counts cost too much."""
+    for column in range(p.shape[0].free, p.shape[0].width):
+        if p.costs[column] > dearest:
+            p.scores[column] = math.inf
+            continue
+        partner, change = partner_for(s, p.units[column], turn), 0.0
+        for slot in range(p.shape[0].counts, p.shape[0].slots if partner != NONE else 0):
+            row, cell = s.rows[p.slot_rows[slot]], s.cells[partner, p.slot_rows[slot]]
+            old = cell.total + cell.bias
+            new = old - p.values[slot, column]
+            new += p.values[slot, p.column_of[out]] if out != NONE else 0.0
+            after = penalty(new, row.pull_low, row.pull_high, row.linear, row.square)
+            before = penalty(old, row.pull_low, row.pull_high, row.linear, row.square)
+            change += cell.weight * (after - before)
+        p.scores[column] += change
+        s.shared[0].work += column & 1

@@ -42,6 +42,7 @@ class SetPlanner:
         self._planned = [np.zeros(0, int)] * layout.form_count
 
     def start(self, lengths: Floats) -> None:
+        self.coarse.demand(self.fine.demanded)
         for form, length in enumerate(lengths):
             self.coarse.place(form, np.zeros(0, int), length)
         self._settle(np.ones(len(lengths), bool))
@@ -56,6 +57,8 @@ class SetPlanner:
         """Give these forms other sets."""
         coarse = self.coarse
         marks = coarse.state.marks.copy()
+        # The best items of a set beat its average ones by about as much as they do now.
+        coarse.demand(self.fine.demanded - self.fine.mean_objective() + coarse.mean_objective())
         for form in np.flatnonzero(forms):
             own = coarse.choices(form)
             loose = own[(own < self._set_count) & (marks[form, own] != FORCED)]

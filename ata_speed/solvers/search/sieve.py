@@ -106,7 +106,7 @@ def keep_shortest(s: State, p: Panel, v: Sieve, form: int, dimensions: int, want
         out, into = p.units[out_column], p.units[into_column]
         if v.lengths[index] >= longest:
             continue
-        partner = partner_for(s, into)
+        partner = partner_for(s, into, draw(s, 1 << 20))
         if not is_allowed(s, form, out, into, partner):
             continue
         harm = move(s, form, out, into, partner)[0] + is_spoilt(s, partner)
