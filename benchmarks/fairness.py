@@ -72,6 +72,7 @@ def coverage(samples: int = 40) -> None:
     summary = table.groupby(["kind", "name"], sort=False).agg(
         truth=("truth", "mean"),
         estimate=("mean", "mean"),
+        median=("median", "mean"),
         spread=("mean", "std"),
         posterior_sd=("sd", "mean"),
         coverage=("covered", "mean"),

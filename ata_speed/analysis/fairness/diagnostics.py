@@ -20,7 +20,7 @@ def hpd_interval(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def summarise(draws: Floats) -> pd.DataFrame:
-    """A row for each quantity: mean, sd, low, high, rhat, ess (bulk), tail_ess and mcse.
+    """A row for each quantity: mean, median, sd, low, high, rhat, ess (bulk), tail_ess, mcse.
 
     A quantity with one value in all chains is marked `fixed`, and has no diagnostics.
     """
@@ -33,6 +33,7 @@ def summarise(draws: Floats) -> pd.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):  # chains that never moved
         columns = {
             "mean": draws.mean(axis=(1, 2)),
+            "median": median.ravel(),
             "sd": sd,
             "low": low,
             "high": high,

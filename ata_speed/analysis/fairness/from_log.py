@@ -100,7 +100,8 @@ def _own_orders(log: Log, position: Ints) -> Ints:
         raise InputError(
             f"the log has {log.shape[1]:,} items, but nobody has more than {counts.max():,}, so "
             "it is unknown which ones people did not reach. Take one form at a time, as in "
-            "--where 'form = A', or add rows with an empty score for the items not reached.",
+            "--where 'form = A'. If all had the same items, add rows with an empty score for "
+            "those not reached.",
             at=log.origin,
         )
     if len(gapped := log.person[position >= counts[log.person]]):

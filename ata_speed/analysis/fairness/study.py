@@ -59,7 +59,8 @@ class Study:
     @cached_property
     def latent(self) -> pd.DataFrame:
         estimates = self._estimates("latent")
-        return estimates[["name", *ESTIMATES]].rename(columns={"name": "parameter"})
+        columns = ["name", "mean", "median", *ESTIMATES[1:]]  # a variance's posterior is skewed
+        return estimates[columns].rename(columns={"name": "parameter"})
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
@@ -115,7 +116,7 @@ class Study:
 
     def _estimates(self, kind: str, name: str | None = None) -> pd.DataFrame:
         if self.fit is None:
-            return pd.DataFrame(columns=["name", *NAMES, *ESTIMATES], dtype=float)
+            return pd.DataFrame(columns=["name", "median", *NAMES, *ESTIMATES], dtype=float)
         rows = self.fit.of_kind(kind)
         return (rows if name is None else rows[rows["name"] == name]).reset_index(drop=True)
 

@@ -83,7 +83,7 @@ def fairness_summary(study: Study) -> list[str | Table]:
         return [_table(study.groups.drop(columns=["reached_three_quarters", "alpha"]))]
     shown = ["mean", "low", "high", "ess"]
     effects = study.effects[["term", "level", "baseline", "trait", *shown, "standardized"]]
-    tables = [_table(effects), _table(study.latent[["parameter", *shown]])]
+    tables = [_table(effects), _table(study.latent[["parameter", "mean", "median", *shown[1:]]])]
     return [*(table for table in tables if len(table.frame)), _convergence(study)]
 
 
