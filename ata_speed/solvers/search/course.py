@@ -4,6 +4,8 @@ The engine only ever looks for forms that meet its present levels. Better forms 
 tightening a level after each success and easing it after each stall.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ata_speed.models.arrays import Flags, Forms
@@ -15,11 +17,19 @@ from ata_speed.solvers.search.engine import Engine, Standing
 from ata_speed.solvers.search.layout import lay_out
 from ata_speed.solvers.search.sets import SetPlanner, needs_planning
 
+SECOND = 7_000_000  # about this much work takes a second
+WORK_PER_PLACE = 2000
 PATIENCE = 24  # rounds without fewer unfinished forms that count as a stall
 PATIENCE_WITH_SETS = 4  # failed visits before a form is given other sets
 WISH_TRIES = 12  # successes without a cheaper shortfall before preferences are left alone
 FORMS_PER_CALL = 32  # the deadline is looked at between calls
 FIRST_TIGHTENING = 0.8
+
+
+class Position(NamedTuple):
+    forms: Forms  # as they stand, valid or not
+    unfinished: Flags
+    has_valid_forms: bool  # whether any were found so far
 
 
 class Search:
@@ -77,14 +87,18 @@ class Search:
 
     @property
     def work(self) -> int:
-        """A clock that runs the same on every machine, at roughly seven million a second."""
+        """A clock that runs the same on every machine."""
         return (
             self._engine.work + self._overhead + (self._planner.coarse.work if self._planner else 0)
         )
 
-    def present(self) -> tuple[Forms, Flags]:
-        """The forms as they stand, valid or not, and which of them are unfinished."""
-        return self._forms(), self._engine.unfinished()
+    @property
+    def usual_work(self) -> int:
+        """The work within which most problems of this size are matched."""
+        return SECOND // 100 + WORK_PER_PLACE * int(self._engine.state.forms["size"].sum())
+
+    def position(self) -> Position:
+        return Position(self._forms(), self._engine.unfinished(), self.best is not None)
 
     def run(self, deadline: Deadline, until: float) -> None:
         """Search until settled, until `work` reaches `until`, or until the deadline."""
@@ -113,7 +127,7 @@ class Search:
             if stuck.any():
                 self._replans += stuck
                 self._planner.replan(stuck)
-        for form in np.flatnonzero(engine.copies()):
+        for form in np.flatnonzero(engine.copies()).tolist():
             own = self._rng.permutation(engine.choices(form))
             engine.place(form, own[1:], max(engine.layout.size[own].sum(), 1))
         forms = self._rng.permutation(np.flatnonzero(pending))

@@ -94,7 +94,7 @@ def _chances(values: Floats, low: Floats, high: Floats, room: Floats) -> Floats:
         curvature += np.diag(curvature.diagonal() * 1e-5 + 1e-6)
         step = np.linalg.solve(curvature, missing[pressed]) @ values[pressed]
         size = np.sqrt((step**2) @ (room * used) / max(room @ used, 1e-9))
-        logits = np.clip(logits + step / max(size, 1.0), -30, 30)
+        logits = np.clip(logits + step / max(float(size), 1.0), -30, 30)
         if size < 0.03:
             break
     return room * logistic(logits)

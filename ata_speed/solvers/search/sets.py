@@ -59,7 +59,7 @@ class SetPlanner:
         marks = coarse.state.marks.copy()
         # The best items of a set beat its average ones by about as much as they do now.
         coarse.demand(self.fine.demanded - self.fine.mean_objective() + coarse.mean_objective())
-        for form in np.flatnonzero(forms):
+        for form in np.flatnonzero(forms).tolist():
             own = coarse.choices(form)
             loose = own[(own < self._set_count) & (marks[form, own] != FORCED)]
             coarse.state.marks[form, self.rng.permutation(loose)[:1]] = BARRED
@@ -108,7 +108,7 @@ class SetPlanner:
         marks[:, self._set_count :] = layout.marks[:, self._alone]
         open_choices = layout.marks[:, : len(of)] != BARRED
         by_set = csr_array((layout.size, (np.arange(len(of)), of)), (len(of), count))
-        stock = np.bincount(of, layout.size)
+        stock = by_set.sum(axis=0)
         least, most, local = self._items_per_set(layout, stock)
         marks[open_choices @ by_set < least] = BARRED
         forms, forced = np.nonzero(layout.marks[:, : len(of)] == FORCED)
