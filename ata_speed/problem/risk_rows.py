@@ -100,23 +100,24 @@ def _target_rows(
     )
     for sample in merged:
         row, centre = _tangent(spec, sample, target.name, goal)
-        width = _half_width(sample, goal, tolerance, keep_sample=near is not None)
+        below, above = _window(sample, goal, tolerance, is_guess=near is None)
         role, centre = (Role.EQUAL, 0.0) if free else (Role.TARGET, centre)
-        yield row._replace(role=role, low=centre - width, high=centre + width)
+        yield row._replace(role=role, low=centre - below, high=centre + above)
 
 
-def _half_width(sample: _Sample, goal: float, tolerance: float, keep_sample: bool) -> float:
-    """A tolerance on the proportion, in seconds.
+def _window(sample: _Sample, goal: float, tolerance: float, is_guess: bool) -> Floats:
+    """A tolerance on the proportion, as seconds below and above the goal.
 
-    It reaches further on one side of the goal than on the other. The nearer end is safe on both
-    sides; the other is used only as far as it takes to let a form that is there stay.
+    It reaches further on one side, while a row aims at the middle of its bounds. So both sides get
+    the shorter reach, unless a form that was found lies beyond that or one side has no end.
     """
     at_goal, *at_ends = sample.needed_limit(goal, goal - tolerance, goal + tolerance)
-    widths = np.abs(at_goal / np.array(at_ends) - 1)
-    widths[[goal - tolerance <= LEAST_RISK, goal + tolerance >= 1 - LEAST_RISK]] = 1.0
-    offset = at_goal / sample.limit - 1
-    wanted = 1.05 * abs(offset) if keep_sample else 0.0
-    return sample.limit * max(np.clip(wanted, widths.min(), widths[int(offset > 0)]), 1e-9)
+    reach = np.maximum(np.abs(at_goal / np.array(at_ends) - 1), 1e-9)
+    open_ends = [goal - tolerance <= LEAST_RISK, goal + tolerance >= 1 - LEAST_RISK]
+    reach[open_ends] = 1.0
+    within = abs(at_goal / sample.limit - 1) < reach.min()
+    centred = is_guess or (within and not any(open_ends))
+    return sample.limit * (np.full(2, reach.min()) if centred else reach)
 
 
 def _objective_rows(
