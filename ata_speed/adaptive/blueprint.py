@@ -98,7 +98,7 @@ def items_under(spec: Spec, *types: str) -> Flags:
     bank = spec.bank
     named = np.zeros(bank.unit_count, bool)
     for rule in spec.rules:
-        if rule.type in types and rule.weight is None:
+        if rule.type in types and rule.weight is None and 0 in rule.forms:
             named[rule.units] = True
     count = len(bank.ids)
     return named[:count] | ((bank.set_of >= 0) & named[count + bank.set_of])

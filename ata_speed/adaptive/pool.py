@@ -9,7 +9,7 @@ import numpy as np
 from ata_speed.adaptive.ability import AbilityTables
 from ata_speed.adaptive.blueprint import adaptive_spec, first_test, items_under
 from ata_speed.errors import InputError, Mistakes
-from ata_speed.models.arrays import Ints
+from ata_speed.models.arrays import Flags, Ints
 from ata_speed.models.times import ItemTimes
 from ata_speed.spec.measures import has_times, require_responses, require_times
 from ata_speed.spec.model import Spec
@@ -62,7 +62,6 @@ class Pool:
         self.spec, self.left_out = adaptive_spec(spec)
         self.bank = bank = spec.bank
         self.usable = ~items_under(self.spec, "exclude")
-        self.anchors = items_under(self.spec, "include", "keep")
         self.responses = require_responses(bank, np.flatnonzero(self.usable))
         self.problem, items, notes = first_test(self.spec)
         self.notes = [*self.spec.notes, *notes]
@@ -100,6 +99,12 @@ class Pool:
         )
 
     @cached_property
+    def anchors(self) -> Flags:
+        """Per item, whether it is on every test by name, or comes with an item that is."""
+        choice_of = self.search.choice_of
+        return np.isin(choice_of, choice_of[items_under(self.spec, "include", "keep")])
+
+    @cached_property
     def bundles(self) -> Ints:
         """Per item, a number that it shares with its set, or with what must come with it."""
         set_of = self.bank.set_of
@@ -116,8 +121,8 @@ def require_timing(spec: Spec, *, limit: bool) -> None:
         )
     if limit and spec.forms[0].time_limit_seconds is None:
         mistakes.add("there is no time limit. Set 'time limit' in the settings, or give --limit.")
-    if spec.bank.times is None:
-        mistakes.add(spec.bank.why_no_times, spec.bank.origin)
+    with mistakes.collect():
+        require_times(spec.bank, np.flatnonzero(~items_under(spec, "exclude")))
     mistakes.raise_any()
 
 

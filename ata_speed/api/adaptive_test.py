@@ -275,11 +275,12 @@ class AdaptiveTest:
         shadow = self._places(saved.shadow_test)
         sitting.shadow[0] = False
         sitting.shadow[0, shadow] = sitting.ineligible[0, self._places(saved.ineligible)] = True
-        sitting.cannot_fit[0] = saved.cannot_fit
+        sitting.cannot_fit[0] = bool(saved.cannot_fit)
         (self._next,) = [FINISHED] if saved.next_item is None else self._places([saved.next_item])
         to_come = set(shadow) - set(given)
         if not (
-            len(to_come) == len(shadow) - len(given)
+            isinstance(saved.cannot_fit, bool)
+            and len(to_come) == len(shadow) - len(given)
             and self._next in (to_come or {FINISHED})
             and not (sitting.shadow & sitting.barred()).any()
             and judge_each(pool.spec, (np.array(shadow, int),)).rules_met

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ata_speed.adaptive.blueprint import ImpossibleBlueprint
+from ata_speed.adaptive.blueprint import LONGEST_TEST, ImpossibleBlueprint
 from ata_speed.adaptive.exposure import check_rate
 from ata_speed.adaptive.pool import Design, Pool, parse_design, require_timing
 from ata_speed.adaptive.simulation import Progress, Simulation, run_simulation
@@ -23,6 +23,7 @@ from ata_speed.spec.load import SpecSource, load_spec
 from ata_speed.tables.reader import Source
 
 MOST_TAKERS = 100_000
+MOST_ANSWERS = 10_000_000
 MOST_WORKERS = 256
 
 
@@ -153,6 +154,12 @@ def simulate(
     rate = options.exposure_option(max_exposure)
     loaded = options.with_overrides(load_spec(spec, bank), limit, correlation)
     require_timing(loaded, limit=True)
+    per_taker = len(chosen) * min(loaded.forms[0].max_length or 0, LONGEST_TEST)
+    if takers * per_taker > MOST_ANSWERS:
+        raise InputError(
+            f"a simulation holds at most {MOST_ANSWERS:,} answers. Lower --takers to "
+            f"{MOST_ANSWERS // per_taker:,}, or name fewer designs."
+        )
     with SimulateResult.saving(out, loaded.files) as save:
         try:
             pool = Pool(loaded)

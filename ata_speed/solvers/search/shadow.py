@@ -12,7 +12,6 @@ from ata_speed.solvers.search.shadow_state import TALLY, Shadows
 from ata_speed.solvers.search.state import BARRED, FORCED, LIMIT, NONE, OPEN, RULE, new_panel
 
 PATIENCE = 3
-TUNE = np.array([0.5, 0.5, 1.6, 1.3, 1.6, 1.3, 8, 0])
 
 
 class ShadowSearch:
@@ -89,7 +88,7 @@ class ShadowSearch:
         """
         people, s, p = len(tests), self._state, self._panel
         state = s._make(array.copy() for array in s)
-        scratch = ("column_of", "prices", "costs", "scores", "best")
+        scratch = ("prices", "costs", "scores", "best")
         panel = p._replace(**{name: getattr(p, name).copy() for name in scratch})
         tally = self._tally.copy()
         tally["patience"] = PATIENCE * effort
@@ -108,7 +107,6 @@ class ShadowSearch:
             np.zeros((2, len(p.scores)), np.float32),
             np.zeros(units, np.int64),
             np.zeros(units, np.int64),
-            TUNE,
         )
         improve_tests(state, panel, work)
         return work.tests

@@ -16,6 +16,11 @@ from ata_speed.solvers.search.shadow_moves import (
 from ata_speed.solvers.search.shadow_state import Shadows
 from ata_speed.solvers.search.state import BARRED, FORCED, NONE, OPEN, Panel, State
 
+FIRST_PRICE = 0.5  # an overload of one typical item, in typical gains; a broken rule starts at 1
+WEIGHT_RISE, WEIGHT_FALL = 1.6, 2.0
+PRICE_RISE, PRICE_FALL = 1.3, 1.5
+SWEEPS_PER_PATIENCE = 16
+
 
 @kernel
 def take_request(s: State, p: Panel, b: Shadows, person: int) -> None:
@@ -66,9 +71,9 @@ def start(s: State, b: Shadows, person: int) -> bool:
             load += b.load[unit]
     tally.scale = size / items
     tally.cap = max(b.caps[person], tally.load + 1e-9 * abs(tally.load))
-    tally.price = b.tune[0] * size / load if load > 0 else 0.0
+    tally.price = FIRST_PRICE * size / load if load > 0 else 0.0
     tally.binding = tally.load > 0.8 * tally.cap
-    tally.best_gain, tally.best_size = tally.gain, 0
+    tally.best_gain = tally.gain
 
     # At a fixed length only differences count. Without the common part, a set is not worth more
     # for being larger, and the length needs no heavier a penalty than any other rule.
@@ -78,25 +83,24 @@ def start(s: State, b: Shadows, person: int) -> bool:
         b.quick[0, unit] = NEVER if s.marks[0, unit] == BARRED else -b.gain[unit]
         b.quick[1, unit] = b.load[unit]
     for number in range(len(s.rows)):
-        s.cells[0, number].weight = b.tune[1] * tally.scale
-    s.forms[0].clash_weight = b.tune[1] * tally.scale
+        s.cells[0, number].weight = tally.scale
+    s.forms[0].clash_weight = tally.scale
     return tally.scale > 1e-30
 
 
 @kernel
-def sweep(s: State, p: Panel, b: Shadows) -> int:
-    """Try to improve on each choice and each set, and to add some. Returns the moves made."""
-    here, made = s.forms[0], 0
+def sweep(s: State, p: Panel, b: Shadows) -> None:
+    """Try to improve on each choice and each set, and to add some."""
+    here = s.forms[0]
     place = draw(s, here.size)
     for _ in range(here.size):
         place = place + 1 if place + 1 < here.size else 0
         if s.marks[0, s.members[0, place]] != FORCED:
-            made += replace_choice(s, p, b, s.members[0, place])
+            replace_choice(s, p, b, s.members[0, place])
     if not b.tally[0].swaps_only:
         for _ in range(here.size):
             if not replace_choice(s, p, b, NONE):
                 break
-            made += 1
     set_count = len(b.set_starts) - 1
     if set_count:
         number, used, given = draw(s, set_count), 0, 0
@@ -104,9 +108,8 @@ def sweep(s: State, p: Panel, b: Shadows) -> int:
             number = number + 1 if number + 1 < set_count else 0
             if s.held[0, len(b.sizes) + number]:
                 used, given = used + 1, given + s.held[0, len(b.sizes) + number]
-                made += replace_set(s, p, b, number, 1)
-        made += replace_set(s, p, b, NONE, given // used if used else 1)
-    return made
+                replace_set(s, p, b, number, 1)
+        replace_set(s, p, b, NONE, given // used if used else 1)
 
 
 @kernel
@@ -122,13 +125,13 @@ def tighten(s: State, b: Shadows) -> bool:
     for number in range(len(s.rows)):
         row, cell = s.rows[number], s.cells[0, number]
         if not row.low <= cell.total <= row.high:
-            cell.weight *= jittered(s, b.tune[2])
+            cell.weight *= jittered(s, WEIGHT_RISE)
             broken = True
     if s.forms[0].clashes:
-        s.forms[0].clash_weight *= jittered(s, b.tune[2])
+        s.forms[0].clash_weight *= jittered(s, WEIGHT_RISE)
         broken = True
     if tally.load > tally.cap:
-        tally.price *= jittered(s, b.tune[3])
+        tally.price *= jittered(s, PRICE_RISE)
         tally.binding, broken = 1.0, True
     return broken
 
@@ -138,9 +141,9 @@ def loosen(s: State, b: Shadows) -> None:
     tally = b.tally[0]
     for number in range(len(s.rows)):
         cell = s.cells[0, number]
-        cell.weight = max(cell.weight / jittered(s, b.tune[4]), 1e-3 * tally.scale)
-    s.forms[0].clash_weight /= jittered(s, b.tune[4])
-    tally.price /= jittered(s, b.tune[5])
+        cell.weight = max(cell.weight / jittered(s, WEIGHT_FALL), 1e-3 * tally.scale)
+    s.forms[0].clash_weight /= jittered(s, WEIGHT_FALL)
+    tally.price /= jittered(s, PRICE_FALL)
 
 
 @entry
@@ -151,21 +154,17 @@ def improve_tests(s: State, p: Panel, b: Shadows) -> None:
         take_request(s, p, b, person)
         if not start(s, b, person):
             continue
-        idle = 0
-        for _ in range(int(b.tune[6] * tally.patience)):
-            before = tally.best_gain + 0.0
-            made = sweep(s, p, b)
-            if tally.best_gain > before:
+        idle, unimproved = 0, tally.improvements + 0
+        for _ in range(SWEEPS_PER_PATIENCE * tally.patience):
+            before = tally.improvements + 0
+            sweep(s, p, b)
+            if tally.improvements > before:
                 idle = 0
-            if not tighten(s, b) and (made == 0 or b.tune[7] > 0):
+            if not tighten(s, b):
                 idle += 1
                 loosen(s, b)
             if idle > tally.patience or tally.best_gain >= b.enough[person]:
                 break
-        if tally.best_size:
-            for unit in range(len(b.sizes)):
-                p.column_of[unit] = 0
-            for place in range(tally.best_size):
-                p.column_of[b.best[place]] = 1
+        if tally.improvements > unimproved:
             for item in range(b.tests.shape[1]):
-                b.tests[person, item] = p.column_of[b.unit_of[item]] == 1
+                b.tests[person, item] = b.best[b.unit_of[item]] == tally.improvements

@@ -38,9 +38,10 @@ def remember(s: State, b: Shadows) -> None:
     tally = b.tally[0]
     better = tally.gain > tally.best_gain + 1e-9 * tally.scale and tally.load <= tally.cap
     if better and s.forms[0].size and faults(s, 0)[0] == 0:
-        tally.best_gain, tally.best_size = tally.gain, s.forms[0].size
-        for place in range(tally.best_size):
-            b.best[place] = s.members[0, place]
+        tally.best_gain = tally.gain
+        tally.improvements += 1
+        for place in range(s.forms[0].size):
+            b.best[s.members[0, place]] = tally.improvements
 
 
 @kernel

@@ -17,8 +17,8 @@ TALLY = np.dtype(
         ("binding", "f8"),  # 1 if the cap is near enough to matter, or else 0
         ("scale", "f8"),  # the gain of a typical item
         ("best_gain", "f8"),
-        ("best_size", "i8"),
-        ("patience", "i8"),  # local optima in a row that may bring nothing new
+        ("improvements", "i8"),  # how often a better test has been found, for anyone
+        ("patience", "i8"),  # how many sound tests in a row may bring nothing new
         ("fixed_length", "?"),
         ("swaps_only", "?"),  # no test has a choice more or fewer than another
         ("bulky_sets", "?"),  # a set cannot be opened by adding one item
@@ -47,9 +47,8 @@ class Shadows(NamedTuple):
     gain: Array  # per unit of the search
     load: Array
     quick: Array  # -gain and load per choice, in single precision and padded like the panel
-    best: Array  # the choices of the best test so far
+    best: Array  # per choice: the last of the `improvements` that held it
     trail: Array  # the choices that an exchange of sets has moved
-    tune: Array
 
 
 def _blank() -> Shadows:
@@ -57,7 +56,7 @@ def _blank() -> Shadows:
     return Shadows(
         *(table, table, floats, floats, table.astype(np.int8), table.astype(bool)),
         *(numbers, floats, floats.astype(np.int8), numbers, numbers),
-        *(np.zeros(1, TALLY), floats, floats, table.astype(np.float32), numbers, numbers, floats),
+        *(np.zeros(1, TALLY), floats, floats, table.astype(np.float32), numbers, numbers),
     )
 
 
