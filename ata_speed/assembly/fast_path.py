@@ -67,7 +67,7 @@ class _Stages:
         alone = search.usual_work
         horizon = max(STAGE_GROWTH * alone, min(WORK_PER_VARIABLE * self.solver.variables, SECOND))
         self._search(alone)
-        if self._is_over():
+        if self._is_over() or self.deadline.expired:
             return
         position = search.position()
         for stage in count():

@@ -15,6 +15,7 @@ from ata_speed.solvers.search.course import Position
 
 SMALL_MODEL = 3000  # variables; the solver is given all forms at once up to this size
 SMALL_FORM = 20_000  # the same for a single form, which it handles far better
+MEDIUM_MODEL = 10_000  # up to this size, whole and form by form in turns
 FIRST_NODES = 400
 STAGE_GROWTH = 3
 POOLED_STAGES = 2
@@ -44,13 +45,14 @@ class SolverStages:
         if stage < POOLED_STAGES:
             return self.pooled(self.deadline, lp_only=stage == 0)
         stage -= POOLED_STAGES
-        few_stuck = 0 < position.unfinished.sum() <= MOST_STUCK_FORMS
-        if few_stuck and not (self.options.best and position.has_valid_forms):
+        if self.options.best and position.has_valid_forms:
+            return Outcome()
+        affordable = self.variables <= MEDIUM_MODEL or not position.has_valid_forms
+        if stage % 2 and affordable and fits(self.problem):
+            return self._model(stage - 1)
+        if 0 < position.unfinished.sum() <= MOST_STUCK_FORMS:
             mended = self._mend(stage, position)
-            if mended.forms is not None or position.has_valid_forms:
-                return Outcome(mended.forms, failure=mended.failure)  # its proofs are only local
-        if not position.has_valid_forms and fits(self.problem):
-            return self._model(stage)
+            return Outcome(mended.forms, failure=mended.failure)  # its proofs are only local
         return Outcome()
 
     def pooled(self, deadline: Deadline, *, lp_only: bool) -> Outcome:

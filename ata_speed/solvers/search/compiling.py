@@ -35,7 +35,7 @@ def _say_compiling() -> None:
 def _compile(function: Function, callable_from_python: bool) -> Function:
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(_NUMBA_TYPE[parameter.annotation] for parameter in parameters)
-    options = {
+    options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
         # Bounds are often infinite, so the "no infinities" flag must stay off.

@@ -12,7 +12,7 @@ from ata_speed.models.arrays import Flags, Forms
 from ata_speed.problem.checks import SLACK
 from ata_speed.problem.model import Problem, Role
 from ata_speed.solvers.deadline import Deadline
-from ata_speed.solvers.search.deal import deal, starting_lengths
+from ata_speed.solvers.search.deal import deal
 from ata_speed.solvers.search.engine import Engine, Standing
 from ata_speed.solvers.search.layout import lay_out
 from ata_speed.solvers.search.sets import SetPlanner, needs_planning
@@ -81,7 +81,7 @@ class Search:
             if self._planner:
                 self._planner.adopt(choices)
         elif self._planner:
-            self._planner.start(starting_lengths(engine))
+            self._planner.start()
         else:
             deal(engine, rng)
 
@@ -98,7 +98,10 @@ class Search:
         return SECOND // 100 + WORK_PER_PLACE * int(self._engine.state.forms["size"].sum())
 
     def position(self) -> Position:
-        return Position(self._forms(), self._engine.unfinished(), self.best is not None)
+        engine = self._engine
+        level, engine.level = engine.level, 1.0
+        unfinished, engine.level = engine.failing(), level
+        return Position(self._forms(), unfinished, self.best is not None)
 
     def run(self, deadline: Deadline, until: float) -> None:
         """Search until settled, until `work` reaches `until`, or until the deadline."""

@@ -11,6 +11,7 @@ import numpy as np
 from ata_speed.models.arrays import Floats, Ints
 from ata_speed.models.irt import logistic
 from ata_speed.solvers.search.engine import Engine
+from ata_speed.solvers.search.layout import Layout
 from ata_speed.solvers.search.state import FORCED, NONE, OPEN
 
 NEWTON_STEPS = 12
@@ -24,7 +25,7 @@ def deal(engine: Engine, rng: np.random.Generator) -> None:
     for form in range(layout.form_count):
         kinds.setdefault(layout.rows.applies[form].tobytes(), []).append(form)
         engine.place(form, np.zeros(0, int))
-    lengths = starting_lengths(engine)
+    lengths = starting_lengths(layout)
     for forms in kinds.values():
         if len(kinds) > MOST_KINDS:
             hands = [np.zeros(0, int)] * len(forms)
@@ -34,8 +35,7 @@ def deal(engine: Engine, rng: np.random.Generator) -> None:
             engine.place(form, hand, lengths[form])
 
 
-def starting_lengths(engine: Engine) -> Floats:
-    layout = engine.layout
+def starting_lengths(layout: Layout) -> Floats:
     least, most = layout.lengths.T
     owed = layout.min_use @ layout.size / layout.form_count
     affordable = layout.max_use @ layout.size / layout.form_count
@@ -93,8 +93,8 @@ def _chances(values: Floats, low: Floats, high: Floats, room: Floats) -> Floats:
         curvature = (weighted @ weighted.T).astype(float)
         curvature += np.diag(curvature.diagonal() * 1e-5 + 1e-6)
         step = np.linalg.solve(curvature, missing[pressed]) @ values[pressed]
-        size = np.sqrt((step**2) @ (room * used) / max(room @ used, 1e-9))
-        logits = np.clip(logits + step / max(float(size), 1.0), -30, 30)
+        size = float(np.sqrt(np.average(step**2, weights=room * used + 1e-30)))
+        logits = np.clip(logits + step / max(size, 1.0), -30, 30)
         if size < 0.03:
             break
     return room * logistic(logits)

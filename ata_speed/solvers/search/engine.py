@@ -77,21 +77,25 @@ class Engine:
     def scale_wishes(self, factor: float) -> None:
         self.state.rows["linear"][self._wished] *= factor
 
-    def unfinished(self) -> Flags:
+    def failing(self) -> Flags:
         """Per form without parts: whether it fails at the present levels."""
         s = self.state
         goal, tolerance = self._goals()
         reach = self.level * tolerance
         set_bounds(s.rows, self._matched, goal - reach, goal + reach)
-        failing = self._parts_of(self._outside()[:, s.rows["kind"] != WISH].any(axis=1))
-        failing |= (s.forms["clashes"] > 0) | self.copies()
-        s.forms["finished"] = ~failing
-        s.forms["failures"][~failing] = 0
+        failing = self._parts_of(self._outside()[:, s.rows["kind"] != WISH])
+        return failing | (s.forms["clashes"] > 0) | self.copies()
+
+    def unfinished(self) -> Flags:
+        """The failing forms, with the others marked as finished for the next visits."""
+        failing = self.failing()
+        self.state.forms["finished"] = ~failing
+        self.state.forms["failures"][~failing] = 0
         return failing
 
     def wishing(self) -> Flags:
         """Per form without parts: whether it falls short on a preference."""
-        return self._parts_of(self._outside()[:, self._wished].any(axis=1))
+        return self._parts_of(self._outside()[:, self._wished])
 
     def underused(self) -> Flags:
         return self.state.units["use"] < self.state.units["min_use"]
@@ -147,7 +151,9 @@ class Engine:
         rows, totals = self.state.rows, self.state.cells["total"]
         return self.layout.rows.applies & ((totals < rows["low"]) | (totals > rows["high"]))
 
-    def _parts_of(self, forms: Flags) -> Flags:
+    def _parts_of(self, cells: Flags) -> Flags:
+        """Per form without parts: whether it, or a form it is part of, has one of these cells."""
+        forms = np.count_nonzero(cells, axis=1) > 0
         own = forms[: self.layout.form_count].copy()
         for whole in self.layout.form_count + np.flatnonzero(forms[len(own) :]):
             own[list(self.layout.parts[whole])] = True

@@ -4,7 +4,7 @@ Items that can only be taken together become one *choice*, rows that force or ba
 marks, and links between forms become rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -25,16 +25,20 @@ class Rows:
     pair: Ints
 
     def take(self, rows: Ints) -> "Rows":
-        columns = (self.role, self.low, self.high, self.weight)
-        role, low, high, weight = (column[rows] for column in columns)
         return Rows(
-            self.matrix[rows], role, low, high, weight, self.applies[:, rows], self.pair[rows]
+            self.matrix[rows],
+            self.role[rows],
+            self.low[rows],
+            self.high[rows],
+            self.weight[rows],
+            self.applies[:, rows],
+            self.pair[rows],
         )
 
     def per_row(self, values: Floats | Flags) -> Floats:
         """Sum, by row, of something given for each entry of the matrix."""
         rows = np.repeat(np.arange(len(self.role)), np.diff(self.matrix.indptr))
-        return np.bincount(rows, values, len(self.role))
+        return np.asarray(np.bincount(rows, values, len(self.role)), float)
 
     def entries(self, row: int) -> tuple[Ints, Floats]:
         span = slice(*self.matrix.indptr[row : row + 2])
@@ -151,7 +155,7 @@ def _inseparable_items(problem: Problem, rows: Rows) -> Ints:
     everywhere = rows.applies[: problem.form_count].all(axis=0)
     balanced = (rows.low == 0) & (rows.high == 0) & (rows.per_row(rows.matrix.data) == 0)
     ties = []
-    for row in np.flatnonzero(_plain_requirements(rows) & everywhere & balanced):
+    for row in np.flatnonzero(_plain_requirements(rows) & everywhere & balanced).tolist():
         units, values = rows.entries(row)
         items = units[units < problem.item_count]
         if len(items) < 2 or np.ptp(problem.set_of[items]):
@@ -176,7 +180,7 @@ def _merge_columns(rows: Rows, unit_of: Ints, unit_count: int) -> Rows:
     matrix = rows.matrix @ merging
     matrix.eliminate_zeros()
     matrix.sort_indices()
-    return Rows(matrix, rows.role, rows.low, rows.high, rows.weight, rows.applies, rows.pair)
+    return replace(rows, matrix=matrix)
 
 
 def _marks(problem: Problem, rows: Rows, set_of: Ints) -> tuple[Ints, Rows]:
@@ -193,13 +197,13 @@ def _marks(problem: Problem, rows: Rows, set_of: Ints) -> tuple[Ints, Rows]:
         & ~rows.applies[problem.form_count :].any(axis=0)
     )
     for chosen, mark in ((forcing, FORCED), (barring, BARRED)):
-        for row in np.flatnonzero(chosen & (total > 0)):
+        for row in np.flatnonzero(chosen & (total > 0)).tolist():
             forms = [
                 part
                 for form in np.flatnonzero(rows.applies[:, row])
                 for part in problem.parts[form]
             ]
-            marks[np.ix_(forms, rows.entries(row)[0])] = mark
+            marks[np.ix_(np.array(forms, int), rows.entries(row)[0])] = mark
     if marks[:, len(set_of) :].any():
         in_sets = np.flatnonzero(set_of != NONE)
         marks[:, in_sets] = np.where(marks[:, set_of[in_sets]] == BARRED, BARRED, marks[:, in_sets])

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.problem.model import Role
+from ata_speed.solvers.search.deal import starting_lengths
 from ata_speed.solvers.search.engine import Engine
 from ata_speed.solvers.search.layout import Layout, Rows
 from ata_speed.solvers.search.state import BARRED, FORCED, NONE
@@ -41,7 +42,8 @@ class SetPlanner:
         self.coarse = Engine(self._coarsen(layout), rng)
         self._planned = [np.zeros(0, int)] * layout.form_count
 
-    def start(self, lengths: Floats) -> None:
+    def start(self) -> None:
+        lengths = starting_lengths(self.fine.layout)
         self.coarse.demand(self.fine.demanded)
         for form, length in enumerate(lengths):
             self.coarse.place(form, np.zeros(0, int), length)
@@ -114,7 +116,7 @@ class SetPlanner:
         forms, forced = np.nonzero(layout.marks[:, : len(of)] == FORCED)
         marks[forms, of[forced]] = FORCED
 
-        take = (least + most) / 2
+        take = np.minimum((least + most) / 2, stock)
         min_use = np.zeros(count, int)
         np.maximum.at(min_use, of, layout.min_use)
         room = (layout.max_use @ by_set) / take
@@ -160,7 +162,7 @@ class SetPlanner:
         averaging = csr_array((shares, (np.arange(len(columns)), columns)))
         matrix = (rows.matrix @ averaging).toarray()
         take = share * np.bincount(of, layout.size)
-        length = layout.lengths.mean()
+        length = starting_lengths(layout).mean()
 
         # Choosing items moves a total as far as drawing them without replacement would.
         squares = (rows.matrix.power(2) @ averaging).toarray()
