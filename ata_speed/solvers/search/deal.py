@@ -7,6 +7,7 @@ the items' use limits, and the items drawn are dealt round like cards.
 """
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ata_speed.models.arrays import Floats, Ints
 from ata_speed.models.irt import logistic
@@ -18,6 +19,8 @@ NEWTON_STEPS = 12
 MOST_KINDS = 32
 
 
+# Threads would make the rounding of matrix products, and so the forms, depend on the cores.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def deal(engine: Engine, rng: np.random.Generator) -> None:
     """Give every form its first choices."""
     layout = engine.layout
