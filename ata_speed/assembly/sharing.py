@@ -12,6 +12,7 @@ import numpy as np
 from ata_speed.assembly.incumbent import Incumbent
 from ata_speed.assembly.options import CLOSE_ENOUGH, Options
 from ata_speed.models.arrays import Floats, Forms
+from ata_speed.problem.checks import SLACK
 from ata_speed.problem.model import Problem, Role
 from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.pooled import solve_pooled
@@ -52,10 +53,11 @@ def share_out(
         forms = search.best_forms
         incumbent.offer(forms)
         options.progress(incumbent.describe())
-        shared = forms if search.settled else shared
-        if shared and not (options.best and search.settled):
+        matched = search.best is not None and search.best.deviation <= 1 + SLACK
+        shared = forms if matched else shared
+        if forms is None or (shared and not (options.best and matched)):
             break
-        allowance *= 0.6 if search.settled else 2
+        allowance *= 0.6 if matched else 2
     return shared
 
 

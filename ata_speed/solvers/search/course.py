@@ -16,12 +16,13 @@ from ata_speed.solvers.search.deal import deal
 from ata_speed.solvers.search.engine import Engine, Standing
 from ata_speed.solvers.search.layout import lay_out
 from ata_speed.solvers.search.sets import SetPlanner, needs_planning
+from ata_speed.solvers.search.visits import FAILURES_BEFORE_EXCHANGES
 
 SECOND = 7_000_000  # about this much work takes a second
 WORK_PER_PLACE = 2000
 PATIENCE = 24  # rounds without fewer unfinished forms that count as a stall
 PATIENCE_WITH_SETS = 4  # failed visits before a form is given other sets
-WISH_TRIES = 12  # successes without a cheaper shortfall before preferences are left alone
+MOST_WISH_PRESSURE = 30.0  # on preferences, as a multiple of a rule's first weight
 FORMS_PER_CALL = 32  # the deadline is looked at between calls
 FIRST_TIGHTENING = 0.8
 
@@ -65,7 +66,8 @@ class Search:
         self._enough = np.inf if enough is None else enough * (1 if problem.maximize else -1)
         self._asked = -np.inf if enough is None else self._enough
         self._step, self._tightening = engine.objective_spread, FIRST_TIGHTENING
-        self._fewest, self._waited, self._wish_tries = np.inf, 0, 0
+        self._fewest, self._waited = np.inf, 0
+        self._wish_pressure, self._last_saving = 1.0, 0
         self._replans = np.zeros(layout.form_count, int)
         self._overhead = 0
         self.best: Standing | None = None
@@ -143,7 +145,7 @@ class Search:
             return
         if self.best is None or standing.rank < self.best.rank:
             if self.best is None or standing.shortfall < self.best.shortfall - SLACK:
-                self._wish_tries = 0
+                self._last_saving = self.work
             self.best, self.best_forms = standing, self._forms()
 
     def _after_success(self, standing: Standing, deadline: Deadline) -> None:
@@ -154,10 +156,11 @@ class Search:
             self._ask_for_more()
         elif standing.deviation > 1 + SLACK:
             self._tighten()
-        elif standing.shortfall > SLACK and self._wish_tries < WISH_TRIES:
-            self._wish_tries += 1
-            engine.scale_wishes(1.5)
-            self._visit(engine.wishing(), deadline)
+        elif standing.shortfall > SLACK and self.work < self._last_saving + self.usual_work:
+            self._press_wishes(1.5)
+            wishing = engine.wishing()
+            engine.state.forms["failures"][wishing] = FAILURES_BEFORE_EXCHANGES
+            self._visit(wishing, deadline)
         elif self._best and standing.deviation > SLACK:
             self._tighten()
         else:
@@ -171,7 +174,7 @@ class Search:
             return
         engine = self._engine
         self._fewest, self._waited = np.inf, 0
-        engine.scale_wishes(0.5)
+        self._press_wishes(0.3)
         if self._optimizes:
             self._step /= 3
             if self.best is None:
@@ -185,6 +188,12 @@ class Search:
             self._tightening = min(self._tightening**0.5, 0.97)
             self._tighten()
         engine.forget_drift()
+
+    def _press_wishes(self, factor: float) -> None:
+        if self._wish_pressure * factor > MOST_WISH_PRESSURE:
+            factor = 1 / self._wish_pressure  # start again, in the hope of another valley
+        self._wish_pressure *= factor
+        self._engine.scale_wishes(factor)
 
     def _tighten(self) -> None:
         reached = self._engine.standing().deviation

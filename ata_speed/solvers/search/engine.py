@@ -80,7 +80,7 @@ class Engine:
     def failing(self) -> Flags:
         """Per form without parts: whether it fails at the present levels."""
         s = self.state
-        goal, tolerance = self._goals()
+        goal, tolerance = self._goals(steering=True)
         reach = self.level * tolerance
         set_bounds(s.rows, self._matched, goal - reach, goal + reach)
         failing = self._parts_of(self._outside()[:, s.rows["kind"] != WISH])
@@ -110,7 +110,7 @@ class Engine:
     def standing(self) -> Standing:
         s, rows = self.state, self.layout.rows
         broken = self._outside()[:, rows.role == Role.REQUIRED].any() or s.forms["clashes"].any()
-        goal, tolerance = self._goals()
+        goal, tolerance = self._goals(steering=False)
         gaps = np.abs(self._totals(self._matched) - goal) / np.maximum(tolerance, 1e-12)
         wished = self._totals(self._wished)
         short = np.fmax(
@@ -134,15 +134,20 @@ class Engine:
             self.layout.rows.applies[:, rows], self.state.cells["total"][:, rows], np.nan
         )
 
-    def _goals(self) -> tuple[Floats, Floats]:
-        """Goal and tolerance of each target row. An `equal` row's goal follows its totals."""
+    def _goals(self, *, steering: bool) -> tuple[Floats, Floats]:
+        """Goal and tolerance of each target row.
+
+        An `equal` row is judged by the middle of its totals but steered towards their mean, which
+        is the only common value there can be when the forms share out a fixed stock of items.
+        """
         rows, matched = self.layout.rows, self._matched
         low, high = rows.low[matched], rows.high[matched]
         goal, tolerance = (high + low) / 2, (high - low) / 2
         equal = rows.role[matched] != Role.TARGET
         if equal.any():
             totals = self._totals(matched[equal])
-            goal[equal] = (np.fmax.reduce(totals) + np.fmin.reduce(totals)) / 2
+            middle = (np.fmax.reduce(totals) + np.fmin.reduce(totals)) / 2
+            goal[equal] = np.nanmean(totals, axis=0) if steering else middle
             relative = rows.role[matched] == Role.EQUAL_RELATIVE
             tolerance[relative] *= np.abs(goal[relative])
         return goal, tolerance
