@@ -110,7 +110,7 @@ def four_designs() -> None:
             print(run.stdout.rpartition("\n\n")[0] or run.stderr)
 
 
-def prior_gain(takers: int = 2000) -> None:
+def prior_gain(takers: int = 4000) -> None:
     """Mean squared error. The bank's domain shares are the blueprint; there is no time control."""
     bank = pd.read_csv(ROOT / "banks" / "adaptive.csv")
     rows = []
@@ -122,25 +122,43 @@ def prior_gain(takers: int = 2000) -> None:
             "blueprint": pd.DataFrame([rule | {"min": length // 5, "max": 3 * length // 10}]),
             "bank": bank,
         }
-        row = {"items": length}
+        row, tails = ({"items": length, "people": who} for who in ("all", "|ability| > 1.5"))
         for correlation in (0.0, 0.2, 0.4, 0.6, 0.8):
             design = "time-prior" if correlation else "plain"
             result = ata_speed.simulate(
                 spec, takers=takers, designs=[design], correlation=correlation
             )
-            row[str(correlation or "no times")] = result.designs["rmse"].item() ** 2
-        rows.append(row)
+            persons, column = result.persons, str(correlation or "no times")
+            squares = (persons["estimate"] - persons["ability"]) ** 2
+            row[column], tails[column] = (
+                squares.mean(),
+                squares[persons["ability"].abs() > 1.5].mean(),
+            )
+        rows += [row, tails]
     print(f"\nMean squared error by ability-speed correlation, {takers:,} people")
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.3f}".format))
     print(
         f"The paper has 10 items at 0.6 about as accurate as 20 without times. Here: "
-        f"{rows[0]['0.6']:.3f} against {rows[1]['no times']:.3f}"
+        f"{rows[0]['0.6']:.3f} against {rows[2]['no times']:.3f}"
     )
 
 
+def live(people: int = 40) -> None:
+    """Through the public object, with answers that owe nothing to the model."""
+    pool, rng = ata_speed.AdaptiveTest.prepare(SPEC), np.random.default_rng(1)
+    began, items = time.perf_counter(), 0
+    for _ in range(people):
+        test = ata_speed.AdaptiveTest(pool)
+        while item := test.next_item():
+            test.record(item, rng.integers(2), rng.lognormal(3.9, 0.5))
+            items += 1
+    print(f"AdaptiveTest, both: {(time.perf_counter() - began) / items * 1e3:.2f} ms an item")
+
+
 if __name__ == "__main__":
+    live()
     against_cbc(SPEC, Design.PLAIN, people=6, every=2)
     against_cbc(SPEC, Design.BOTH, people=10, every=2)
     against_cbc(ROOT / "specs" / "passages", Design.BOTH, people=6, every=9)
     four_designs()
-    prior_gain(4000)
+    prior_gain()

@@ -11,14 +11,14 @@ from ata_speed.problem.checks import SLACK
 from ata_speed.problem.model import Problem, Role
 from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.milp import solve_milp
-from ata_speed.solvers.outcome import Proof
+from ata_speed.solvers.outcome import Outcome, Proof
 from ata_speed.spec.model import Aim, Rule, Shape, Spec, Target
 from ata_speed.tables.names import listed, quoted
 
 LONGEST_TEST = 500
-FIRST_TEST_SECONDS = 60.0
+SOLVER_SECONDS = 60.0
 # A limit on nodes, unlike one on time, gives the same test on every machine.
-FIRST_TEST_NODES = 20_000
+SOLVER_NODES = 20_000
 CONFLICT_SECONDS = 20.0
 _FIXED_FORM_SETTINGS = ("forms", "min item use", "max item use", "max overlap", "order by")
 
@@ -93,12 +93,12 @@ def _as_rule(target: Target) -> Rule:
     return Rule(name, "sum", Shape.TOTAL, units, values, *bounds, (0,), target.origin, name)
 
 
-def items_under(spec: Spec, *types: str) -> Flags:
-    """Per item, whether a requirement of one of these types names it or its set."""
+def excluded_items(spec: Spec) -> Flags:
+    """Per item, whether it or its set is excluded, and so need have no parameters."""
     bank = spec.bank
     named = np.zeros(bank.unit_count, bool)
     for rule in spec.rules:
-        if rule.type in types and rule.weight is None and 0 in rule.forms:
+        if rule.type == "exclude" and rule.weight is None and 0 in rule.forms:
             named[rule.units] = True
     count = len(bank.ids)
     return named[:count] | ((bank.set_of >= 0) & named[count + bank.set_of])
@@ -112,7 +112,7 @@ def first_test(spec: Spec) -> tuple[Problem, Ints, list[str]]:
     """
     spec = replace(spec, groups=())  # their risks are held person by person
     problem = build_problem(spec)
-    outcome = solve_milp(problem, Deadline(FIRST_TEST_SECONDS), node_limit=FIRST_TEST_NODES)
+    outcome = _solve(problem)
     if outcome.proof is Proof.INFEASIBLE:
         raise _impossible(spec, problem)
     if outcome.forms is None:
@@ -135,6 +135,16 @@ def first_test(spec: Spec) -> tuple[Problem, Ints, list[str]]:
         high=np.maximum(problem.high, totals),
     )
     return required, test, notes
+
+
+def solve_without(problem: Problem, barred: Flags) -> Flags | None:
+    """Per item, whether it is on some test that does without these; None if CBC finds none."""
+    forms = _solve(replace(problem, max_use=np.where(barred, 0, 1))).forms
+    return None if forms is None else np.isin(np.arange(len(barred)), forms[0])
+
+
+def _solve(problem: Problem) -> Outcome:
+    return solve_milp(problem, Deadline(SOLVER_SECONDS), node_limit=SOLVER_NODES)
 
 
 def _impossible(spec: Spec, problem: Problem) -> ImpossibleBlueprint:

@@ -4,6 +4,8 @@ An item's quota for the next few people is what it may gain without passing the 
 eligible for that many of them, drawn by lot, so the rate holds even if they all get it.
 """
 
+import math
+
 import numpy as np
 
 from ata_speed.adaptive.pool import Pool
@@ -14,20 +16,20 @@ from ata_speed.models.arrays import Flags, Ints
 WAVE_SHARE = 0.08
 
 
-def allowance(rate: float, takers: int) -> int:
-    """On how many of so many tests an item may be.
+def allowance(rate: float, tests: int, out_of: int | None = None) -> int:
+    """On how many of so many tests an item may be, if there will be `out_of` in the end.
 
-    >>> allowance(0.25, 2), allowance(0.25, 11), allowance(0.29, 100)
-    (1, 2, 29)
+    On the way it is rounded up, or the first few tests would have to use up the whole bank.
+
+    >>> allowance(0.25, 5), allowance(0.25, 10, 10), allowance(0.29, 100, 100)
+    (2, 2, 29)
     """
-    return max(int(rate * takers + 1e-9), 1)
+    so_far = math.ceil(rate * tests - 1e-9)
+    return max(so_far if out_of is None else min(so_far, int(rate * out_of + 1e-9)), 1)
 
 
-def ineligible(
-    pool: Pool, rate: float, counts: Ints, earlier: int, people: int, rng: np.random.Generator
-) -> Flags:
-    """People by items, after `earlier` tests that held each item `counts` times."""
-    quota = allowance(rate, earlier + people) - counts
+def ineligible(pool: Pool, quota: Ints, people: int, rng: np.random.Generator) -> Flags:
+    """People by items, given on how many of their tests each item may be."""
     # The items of a set share their lots, or hardly anyone would be eligible for all of them.
     turns = rng.permuted(np.tile(np.arange(people)[:, None], pool.bundles.max() + 1), axis=0)
     return (turns[:, pool.bundles] >= quota) & ~pool.anchors

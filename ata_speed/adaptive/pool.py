@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ata_speed.adaptive.ability import AbilityTables
-from ata_speed.adaptive.blueprint import adaptive_spec, first_test, items_under
+from ata_speed.adaptive.blueprint import adaptive_spec, excluded_items, first_test
 from ata_speed.errors import InputError, Mistakes
-from ata_speed.models.arrays import Flags, Ints
+from ata_speed.models.arrays import Ints
 from ata_speed.models.times import ItemTimes
 from ata_speed.spec.measures import has_times, require_responses, require_times
 from ata_speed.spec.model import Spec
+from ata_speed.tables.names import quoted
 
 FIRST_EFFORT = 30
 NO_CORRELATION = (
@@ -61,7 +62,7 @@ class Pool:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.left_out = adaptive_spec(spec)
         self.bank = bank = spec.bank
-        self.usable = ~items_under(self.spec, "exclude")
+        self.usable = ~excluded_items(spec)
         self.responses = require_responses(bank, np.flatnonzero(self.usable))
         self.problem, items, notes = first_test(self.spec)
         self.notes = [*self.spec.notes, *notes]
@@ -69,12 +70,19 @@ class Pool:
         self.correlation = spec.ability_speed_correlation or 0.0
         if spec.ability_speed_correlation is None:
             self.notes.append(NO_CORRELATION)
+        self.notes += (
+            f"Group {quoted(group.name)}: time control plans for a risk of at most its max out of "
+            f"time, {100 * group.max_out_of_time:g}%. The proportion that results is not checked."
+            for group in spec.groups
+            if group.max_out_of_time is not None
+        )
         self.limit = self.spec.forms[0].time_limit_seconds
 
         # Imported here, so that a mistake in the spec is reported before anything is compiled.
         from ata_speed.solvers.search.shadow import ShadowSearch
 
         self.search = ShadowSearch(self.problem)
+        self.anchors = self.search.required
         test = np.isin(np.arange(len(bank.ids)), items)[None]
         nothing, information = np.zeros_like(test), self.tables.information(np.zeros(1))
         (self.opening,) = self.search.improve(
@@ -99,12 +107,6 @@ class Pool:
         )
 
     @cached_property
-    def anchors(self) -> Flags:
-        """Per item, whether it is on every test by name, or comes with an item that is."""
-        choice_of = self.search.choice_of
-        return np.isin(choice_of, choice_of[items_under(self.spec, "include", "keep")])
-
-    @cached_property
     def bundles(self) -> Ints:
         """Per item, a number that it shares with its set, or with what must come with it."""
         set_of = self.bank.set_of
@@ -122,7 +124,7 @@ def require_timing(spec: Spec, *, limit: bool) -> None:
     if limit and spec.forms[0].time_limit_seconds is None:
         mistakes.add("there is no time limit. Set 'time limit' in the settings, or give --limit.")
     with mistakes.collect():
-        require_times(spec.bank, np.flatnonzero(~items_under(spec, "exclude")))
+        require_times(spec.bank, np.flatnonzero(~excluded_items(spec)))
     mistakes.raise_any()
 
 

@@ -56,7 +56,8 @@ class SavedTest:
                 f"the test was saved in version {version} of the format, and this ata-speed "
                 f"reads version {VERSION}. Resume it with the ata-speed that saved it, or a newer."
             )
-        return cls(**fields | {"answers": [Answer(**answer) for answer in fields["answers"]]})
+        fields["answers"] = [Answer(**answer) for answer in fields["answers"]]
+        return cls(**fields)
 
 
 @lru_cache(maxsize=8)

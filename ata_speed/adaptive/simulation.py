@@ -19,6 +19,8 @@ from ata_speed.problem.verdict import judge_each
 # People who take each step together: enough to share Python's overhead, few enough for the cache.
 WAVE = 64
 JUDGED_AT_ONCE = 2000
+# Where the bank is too small for the exposure rate, CBC would be asked in vain for everyone.
+SOLVER_MISSES = 5
 
 Progress = Callable[[int, int], None]
 Wave = tuple[pd.DataFrame, Ints]
@@ -111,15 +113,14 @@ def _waves(takers: int, growing: bool) -> Iterator[range]:
 def _sit_in_turn(
     pool: Pool, policy: Policy, waves: list[range], max_exposure: float | None, seed: int
 ) -> Iterator[Wave]:
-    counts = np.zeros(len(pool.bank.ids), int)
+    counts, misses = np.zeros(len(pool.bank.ids), int), SOLVER_MISSES
     for wave in waves:
         takers = Takers(pool, seed, wave)
         sitting = Sitting(pool, policy, takers.groups, takers.lots)
         if max_exposure is not None:
             rng = np.random.default_rng([seed, 1, wave.start])
-            sitting.restrict(
-                exposure.ineligible(pool, max_exposure, counts, wave.start, len(wave), rng)
-            )
+            quota = exposure.allowance(max_exposure, wave.stop, waves[-1].stop) - counts
+            misses = sitting.restrict(exposure.ineligible(pool, quota, len(wave), rng), misses)
         yield _sit(sitting, takers, wave)
         counts += sitting.given.sum(axis=0)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ata_speed.adaptive.ability import GRID, STANDARD, posterior
+from ata_speed.adaptive.blueprint import solve_without
 from ata_speed.adaptive.pool import Policy, Pool
 from ata_speed.adaptive.time_control import Forecast
 from ata_speed.models.arrays import Flags, Floats, Ints
@@ -77,13 +78,25 @@ class Sitting:
         begun = self.units(self.given)[:, len(bank.ids) + bank.set_of] & (bank.set_of >= 0)
         return self.ineligible | (begun & ~self.given & (bank.set_of != self.current_set[:, None]))
 
-    def restrict(self, ineligible: Flags) -> None:
-        """Before the first item, bar these items, except for the fewest that the rules need."""
+    def restrict(self, ineligible: Flags, misses: int = 1) -> int:
+        """Before the first item, bar these items, except for the fewest that the rules need.
+
+        Where the search cannot do without them, CBC tries, until it has had `misses` too.
+        Returns how many of those are left.
+        """
         gains = np.zeros((len(ineligible), self.pool.bank.unit_count))
         gains[:, : ineligible.shape[1]] -= ineligible
         everyone = ~self.finished
         self._improve(everyone, self.ineligible, gains, enough=-0.5, effort=ELIGIBILITY_EFFORT)
+        for person in np.flatnonzero((self.shadow & ineligible).any(axis=1)):
+            if not misses:
+                break
+            if (test := solve_without(self.pool.problem, ineligible[person])) is None:
+                misses -= 1
+            else:
+                self.shadow[person] = test
         self.ineligible = ineligible & ~self.shadow
+        return misses
 
     def choose(self) -> Ints:
         """Reassemble the shadow tests. Returns each person's next item, or FINISHED."""

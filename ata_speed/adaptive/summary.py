@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ata_speed.adaptive.exposure import allowance
+from ata_speed.adaptive.pool import Design
 from ata_speed.adaptive.simulation import Simulation
 from ata_speed.adaptive.sitting import FINISHED
 
@@ -69,7 +70,9 @@ def _figures(persons: pd.DataFrame, *by: str) -> pd.DataFrame:
         quickest_taken=("quickest_taken", "mean"),
     )
     figures[list(squares)] **= 0.5
-    return figures.reset_index()
+    figures = figures.reset_index()
+    controlled = figures["design"].isin([design for design in Design if design.has_control])
+    return figures.assign(quickest_taken=figures["quickest_taken"].where(controlled))
 
 
 def _by_band(persons: pd.DataFrame, trait: str, edges: np.ndarray) -> pd.DataFrame:
@@ -84,7 +87,7 @@ def _by_band(persons: pd.DataFrame, trait: str, edges: np.ndarray) -> pd.DataFra
 def _exposure(simulation: Simulation) -> pd.DataFrame:
     """Of every item that is not excluded. Anchors are on every test, whatever the maximum."""
     pool, takers = simulation.pool, simulation.takers
-    most = allowance(simulation.max_exposure or 1.0, takers)
+    most = allowance(simulation.max_exposure or 1.0, takers, takers)
     frames = []
     by_design = np.split(simulation.tests, len(simulation.designs))
     for design, tests in zip(simulation.designs, by_design, strict=True):

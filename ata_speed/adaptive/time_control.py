@@ -28,7 +28,7 @@ class Forecast:
     def tangent(self, units: Flags) -> tuple[Floats, Floats]:
         """Seconds per person and unit, and per person, that add up to `needed` near `units`."""
         # Where nothing is left to take, the tangent is that of the whole bank, through zero.
-        empty = ~(units & (self._q > 0)).any(axis=1)
+        empty = (self._q * units).sum(axis=1) == 0
         needed, q, r, elasticity = self._at(units | empty[:, None])
         # Stretching all times by s multiplies the need and q by s, and r by s squared.
         per_q, per_r = needed * (1 - 2 * elasticity) / q, needed * elasticity / r

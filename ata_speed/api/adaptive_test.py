@@ -1,6 +1,5 @@
 """Delivering an adaptive test to one person."""
 
-import math
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ata_speed.adaptive.ability import posterior
-from ata_speed.adaptive.exposure import check_rate, ineligible
+from ata_speed.adaptive.exposure import allowance, check_rate, ineligible
 from ata_speed.adaptive.pool import Design, Policy, Pool, parse_design, require_timing
 from ata_speed.adaptive.saved import Answer, SavedTest, fingerprints
 from ata_speed.adaptive.sitting import FINISHED, NO_SET, Sitting
@@ -20,12 +19,10 @@ from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags
 from ata_speed.problem.verdict import judge_each
 from ata_speed.spec.load import SpecSource, load_spec
-from ata_speed.spec.model import Group
 from ata_speed.tables.names import listed, quoted
 from ata_speed.tables.reader import Source
 
 _ONE = np.zeros(1, int)
-_UNTIMED = Group("", 1.0, 0.0, 1.0)
 LARGEST_COUNT = 2**53 - 1  # what survives any reader of JSON
 
 
@@ -208,7 +205,7 @@ class AdaptiveTest:
         if self._policy.design is not Design.PLAIN:
             require_timing(pool.spec, limit=self._policy.design.has_control)
         self._timed = self._policy.design is not Design.PLAIN or pool.is_timed
-        self._group = _group(pool, group)
+        self._group = options.group_option(pool.spec, group)
         self._seed = options.whole_number("seed", seed, 0, LARGEST_COUNT)
         lots = np.random.default_rng(self._seed).random((1, len(pool.bank.ids)))
         self._sitting = Sitting(pool, self._policy, [self._group], lots)
@@ -220,7 +217,8 @@ class AdaptiveTest:
         counts = np.zeros(len(self._pool.bank.ids), int)
         for place, (item, count) in zip(self._places(exposure), exposure.items(), strict=True):
             counts[place] = options.whole_number(f"the exposure of {item}", count, 0, tests)
-        return ineligible(self._pool, rate, counts, tests, 1, np.random.default_rng(self._seed))
+        quota = allowance(rate, tests + 1) - counts
+        return ineligible(self._pool, quota, 1, np.random.default_rng(self._seed))
 
     def _take(
         self, item: int, score: object, seconds: object, reading: object, used: object
@@ -228,8 +226,9 @@ class AdaptiveTest:
         """Check an answer and, only if all of it is sound, take it in."""
         sitting, bank = self._sitting, self._pool.bank
         points = self._points(item, score)
-        spent, read = _seconds("seconds", seconds), _seconds("reading_seconds", reading)
-        clock = _seconds("seconds_used", used, zero=True)
+        spent = options.seconds_option("seconds", seconds)
+        read = options.seconds_option("reading_seconds", reading)
+        clock = options.seconds_option("seconds_used", used, zero=True)
         if spent is None and self._policy.design is not Design.PLAIN:
             raise InputError(f"the design '{self._policy.design}' needs each answer's seconds.")
         own_set = bank.set_of[item]
@@ -303,21 +302,3 @@ def _pool_of(spec: SpecSource | Pool, bank: Source | None) -> Pool:
     if bank is not None:
         raise InputError("a prepared spec has its bank already. Give the bank to prepare().")
     return spec
-
-
-def _group(pool: Pool, name: str | None) -> Group:
-    groups = {group.name: group for group in pool.spec.groups}
-    if name is None and len(groups) <= 1:
-        return next(iter(groups.values()), _UNTIMED)
-    if name is None or name not in groups:
-        raise InputError(f"group must be one of the spec's groups: {listed(groups) or 'none'}.")
-    return groups[name]
-
-
-def _seconds(name: str, value: object, *, zero: bool = False) -> float | None:
-    if value is None:
-        return None
-    number = float(value) if isinstance(value, Real) else math.nan
-    if not (0 < number < math.inf or (zero and number == 0)):
-        raise InputError(f"{name} must be a number of seconds above 0, not {value!r}.")
-    return number

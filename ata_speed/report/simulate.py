@@ -105,14 +105,14 @@ def _headline(designs: pd.DataFrame) -> str:
                 return "Nobody runs out of time, with time control or without."
             return (
                 f"With time control {percent(late[held])} run out of time, against "
-                f"{percent(late[free])} without; the error goes from {error[free]:.3f} to "
-                f"{error[held]:.3f}."
+                f"{percent(late[free])} without; the error in ability goes from "
+                f"{error[free]:.3f} to {error[held]:.3f}."
             )
     return f"Under '{late.index[-1]}', {percent(late.iloc[-1])} run out of time."
 
 
 def design_table(designs: pd.DataFrame, *, brief: bool = False) -> Table:
-    """Also for the figures by group, ability and speed, whose columns are a superset."""
+    """The designs side by side; the brief table fits a terminal."""
     frame = titled(
         designs.assign(minutes=designs["mean_seconds"] / 60),
         design="Design",
@@ -174,7 +174,11 @@ def _time(summary: Summary) -> Section:
     blocks: list[Block] = [
         _lines(table, f"out of time by {x}", f"Out of time by {x}", x, "out_of_time", caption)
         for table, x, caption in (
-            (summary.by_ability, "ability", "A slope means that one limit is not equal for all."),
+            (
+                summary.by_ability,
+                "ability",
+                "A slope means that the limit is tighter for some abilities than for others.",
+            ),
             (summary.by_speed, "speed", "At -0.3, everything takes 35% longer than at 0."),
         )
     ]

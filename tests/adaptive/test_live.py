@@ -127,7 +127,15 @@ def test_running_counts_hold_the_exposure_rate(pool):
         counts.update(
             finish(AdaptiveTest(pool, max_exposure=0.34, exposure=counts, earlier_tests=earlier))
         )
-    assert max(counts.values()) == 5
+    assert max(counts.values()) == 6  # 5.1, rounded up
+
+
+def test_the_solver_finds_an_eligible_test_where_the_search_does_not(monkeypatch):
+    pool = AdaptiveTest.prepare(whole_sets())
+    monkeypatch.setattr(pool.search, "improve", lambda tests, *_, **__: tests)
+    used = dict.fromkeys(AdaptiveTest(pool).shadow_test, 1)
+    items = finish(AdaptiveTest(pool, max_exposure=0.5, exposure=used, earlier_tests=1))
+    assert 21 <= len(items) <= 25 and not used.keys() & set(items)
 
 
 def test_the_plain_design_needs_no_times():

@@ -9,7 +9,7 @@ from ata_speed.solvers.search.loading import new_state
 from ata_speed.solvers.search.sets import needs_planning
 from ata_speed.solvers.search.shadow_descent import improve_tests
 from ata_speed.solvers.search.shadow_state import TALLY, Shadows
-from ata_speed.solvers.search.state import BARRED, FORCED, LIMIT, NONE, OPEN, RULE, new_panel
+from ata_speed.solvers.search.state import BARRED, FORCED, LIMIT, NONE, OPEN, RULE, State, new_panel
 
 PATIENCE = 3
 
@@ -21,10 +21,13 @@ class ShadowSearch:
     ----------
     choice_of
         Per item, a number that it shares with the items that it can only be taken with.
+    required
+        Per item, whether a rule puts it on every test.
     """
 
     def __init__(self, problem: Problem) -> None:
         layout, self.choice_of = lay_out(problem)
+        self.required = layout.marks[0, self.choice_of] == FORCED
         rows, choices = layout.rows, layout.choice_count
         state, panel = new_state(layout, np.random.default_rng(0))
         self._state = state._replace(members=np.zeros((1, choices + 1), np.int32))
@@ -87,7 +90,7 @@ class ShadowSearch:
             Per person, a sum of gains at which the search may stop.
         """
         people, s, p = len(tests), self._state, self._panel
-        state = s._make(array.copy() for array in s)
+        state = State(*(array.copy() for array in s))
         scratch = ("prices", "costs", "scores", "best")
         panel = p._replace(**{name: getattr(p, name).copy() for name in scratch})
         tally = self._tally.copy()
