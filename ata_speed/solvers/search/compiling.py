@@ -1,5 +1,6 @@
 """How the search's functions are compiled: on import, for their annotated types, once."""
 
+import gc
 import inspect
 import logging
 from collections.abc import Callable
@@ -49,7 +50,13 @@ def _compile(function: Function, callable_from_python: bool) -> Function:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
         compiled = numba.njit(**options)(function)
-    compiled.compile(signature)
+    collecting = gc.isenabled()
+    gc.disable()  # compiling makes many short-lived objects, and collecting them only delays it
+    try:
+        compiled.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
     compiled.disable_compile()
     if compiled.stats.cache_misses:
         _say_compiling()
@@ -64,3 +71,8 @@ def kernel(function: Function) -> Function:
 def entry(function: Function) -> Function:
     """Compile a function that Python calls."""
     return _compile(function, callable_from_python=True)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function as part of its one caller. A caller compiles all below it again."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -2,7 +2,7 @@
 
 import math
 
-from ata_speed.solvers.search.compiling import kernel
+from ata_speed.solvers.search.compiling import inlined, kernel
 from ata_speed.solvers.search.moves import draw, is_allowed, is_spoilt, keep, move
 from ata_speed.solvers.search.panel import partner_for, rank, score_panel, score_partners
 from ata_speed.solvers.search.state import AIM, FORCED, LIMIT, NONE, RULE, WISH, Panel, State
@@ -45,7 +45,7 @@ def improve(s: State, p: Panel, form: int, out: int, heat: float, gentle: bool) 
     return False
 
 
-@kernel
+@inlined
 def sweep(s: State, p: Panel, form: int, heat: float, gentle: bool) -> int:
     """Try to improve on each of the form's units, and to add units. Returns the moves made."""
     here, made = s.forms[form], 0

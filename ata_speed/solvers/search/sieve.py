@@ -8,7 +8,7 @@ looking up, for each pair, the pairs that complete it.
 
 import numpy as np
 
-from ata_speed.solvers.search.compiling import kernel
+from ata_speed.solvers.search.compiling import inlined, kernel
 from ata_speed.solvers.search.moves import draw, faults, is_allowed, is_spoilt, keep, move
 from ata_speed.solvers.search.panel import partner_for, price_counts
 from ata_speed.solvers.search.state import (
@@ -202,7 +202,7 @@ def try_swaps(s: State, v: Sieve, form: int, one: int, two: int) -> bool:
     return finished
 
 
-@kernel
+@inlined
 def finish(s: State, p: Panel, v: Sieve, form: int, swaps: int, pairs: int) -> bool:
     """Look for up to four swaps that bring all of the form's aims within bounds."""
     dimensions = frame_box(s, p, v, form)
