@@ -15,6 +15,7 @@ from ata_speed.assembly.options import Options
 from ata_speed.assembly.ordering import displaced, order_forms
 from ata_speed.assembly.result import Assembly, Status
 from ata_speed.assembly.risk_rounds import Method, solve_with_risks
+from ata_speed.errors import InputError
 from ata_speed.models.arrays import Forms
 from ata_speed.problem.build import build_problem
 from ata_speed.problem.model import Problem
@@ -26,9 +27,12 @@ from ata_speed.solvers.outcome import Outcome, Proof
 from ata_speed.spec.model import Spec
 
 SECONDS_TO_EXPLAIN = 3.0
+MOST_FORMS_TIMES_ITEMS = 500_000_000
+MOST_FORMS_TIMES_RULES = 50_000_000
 
 
 def assemble_spec(spec: Spec, options: Options) -> Assembly:
+    _refuse_if_too_large(spec)
     method = _load_method(options.method)
     started, deadline = time.perf_counter(), Deadline(options.seconds)
     incumbent = Incumbent(spec)
@@ -74,6 +78,20 @@ def assemble_spec(spec: Spec, options: Options) -> Assembly:
         conflict=conflict,
         explanation=explanation,
     )
+
+
+def _refuse_if_too_large(spec: Spec) -> None:
+    bank, forms = spec.bank, len(spec.forms)
+    rules = len(spec.rules) + len(spec.targets) + len(bank.set_names)
+    for what, count, most in (
+        ("items", len(bank.ids), MOST_FORMS_TIMES_ITEMS),
+        ("rules, targets and sets", rules, MOST_FORMS_TIMES_RULES),
+    ):
+        if forms * count > most:
+            raise InputError(
+                f"{forms:,} forms times {count:,} {what} is more than the limit of {most:,}. "
+                "Assemble fewer forms at a time."
+            )
 
 
 def _load_method(name: str) -> Method:

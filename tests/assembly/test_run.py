@@ -4,6 +4,7 @@ import signal
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ata_speed
@@ -111,3 +112,10 @@ def test_bad_options_are_all_named(sheets):
     with pytest.raises(ata_speed.InputError) as error:
         ata_speed.assemble(sheets, method="fast", seconds=0, seed=-1)
     assert [word in str(error.value) for word in ("'fast'", "seconds", "seed")] == [True] * 3
+
+
+def test_a_job_past_the_size_limit_is_refused():
+    bank = {"item": np.arange(50_001)}
+    sheets = frames(settings={"forms": 10_000, "length": 2}) | {"bank": pd.DataFrame(bank)}
+    with pytest.raises(ata_speed.InputError, match="10,000 forms times 50,001 items"):
+        ata_speed.assemble(sheets)

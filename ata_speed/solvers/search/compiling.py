@@ -15,7 +15,7 @@ from ata_speed.solvers.search.state import Panel, Sieve, State, blank_state, new
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_NUMBA_TYPE = {
+NUMBA_TYPE = {
     int: numba.int64,
     float: numba.float64,
     bool: numba.boolean,
@@ -35,7 +35,7 @@ def _say_compiling() -> None:
 
 def _compile(function: Function, callable_from_python: bool) -> Function:
     parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_NUMBA_TYPE[parameter.annotation] for parameter in parameters)
+    signature = tuple(NUMBA_TYPE[parameter.annotation] for parameter in parameters)
     options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",

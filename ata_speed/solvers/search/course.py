@@ -14,8 +14,8 @@ from ata_speed.problem.model import Problem, Role
 from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.search.deal import deal
 from ata_speed.solvers.search.engine import Engine, Standing
-from ata_speed.solvers.search.layout import lay_out
-from ata_speed.solvers.search.sets import SetPlanner, needs_planning
+from ata_speed.solvers.search.layout import lay_out, needs_planning
+from ata_speed.solvers.search.sets import SetPlanner
 from ata_speed.solvers.search.visits import FAILURES_BEFORE_EXCHANGES
 
 SECOND = 7_000_000  # about this much work takes a second

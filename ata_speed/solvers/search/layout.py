@@ -114,6 +114,15 @@ def lay_out(problem: Problem) -> tuple[Layout, Ints]:
     return layout, choice_of
 
 
+def needs_planning(layout: Layout) -> bool:
+    """Whether any requirement counts sets, or asks a used set for more than one item."""
+    rows = layout.rows
+    on_sets = rows.matrix.indices >= layout.choice_count
+    only_sets = (rows.per_row(~on_sets) == 0) & (rows.per_row(on_sets) > 2)
+    bulky = (rows.per_row(on_sets & (rows.matrix.data < -1)) > 0) & (rows.low == 0)
+    return bool(((only_sets | bulky) & (rows.role == Role.REQUIRED)).any())
+
+
 def _with_links(problem: Problem) -> Rows:
     links, matrix = problem.links, problem.matrix
     applies = np.zeros((len(problem.parts), len(links)), bool)

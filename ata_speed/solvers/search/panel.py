@@ -1,7 +1,7 @@
 """Scoring all of a form's candidates at once.
 
-The scores ignore sets, enemies, overlap and the counts of the other form in an exchange. They only decide
-which few moves are worth an exact trial.
+The scores ignore sets, enemies, overlap and the counts of the other form in an exchange. They
+only decide which few moves are worth an exact trial.
 """
 
 import math

@@ -20,15 +20,6 @@ LEEWAY = 0.6  # how far average items may miss a row, in SDs of what choosing it
 PLANNING_ROUNDS = 4
 
 
-def needs_planning(layout: Layout) -> bool:
-    """Whether any requirement counts sets, or asks a used set for more than one item."""
-    rows = layout.rows
-    on_sets = rows.matrix.indices >= layout.choice_count
-    only_sets = (rows.per_row(~on_sets) == 0) & (rows.per_row(on_sets) > 2)
-    bulky = (rows.per_row(on_sets & (rows.matrix.data < -1)) > 0) & (rows.low == 0)
-    return bool(((only_sets | bulky) & (rows.role == Role.REQUIRED)).any())
-
-
 class SetPlanner:
     """Decides which sets each form of the `fine` search may draw on."""
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from ata_speed.models.arrays import Flags, Floats
 from ata_speed.problem.model import Problem
-from ata_speed.solvers.search.layout import lay_out
+from ata_speed.solvers.search.layout import lay_out, needs_planning
 from ata_speed.solvers.search.loading import new_state
-from ata_speed.solvers.search.sets import needs_planning
 from ata_speed.solvers.search.shadow_descent import improve_tests
 from ata_speed.solvers.search.shadow_state import TALLY, Shadows
 from ata_speed.solvers.search.state import BARRED, FORCED, LIMIT, NONE, OPEN, RULE, State, new_panel

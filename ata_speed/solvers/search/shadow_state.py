@@ -60,4 +60,4 @@ def _blank() -> Shadows:
     )
 
 
-compiling._NUMBA_TYPE[Shadows] = numba.typeof(_blank())
+compiling.NUMBA_TYPE[Shadows] = numba.typeof(_blank())

@@ -59,9 +59,9 @@ def cut_off(v: Sieve, count: int, wanted: int) -> float:
         for index in range(count):
             below += v.lengths[index] < middle
         if below > wanted:
-            high = middle + 0.0
+            high = float(middle)
         else:
-            low = middle + 0.0
+            low = float(middle)
     return low
 
 
