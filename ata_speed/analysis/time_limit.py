@@ -11,7 +11,7 @@ import pandas as pd
 from ata_speed.analysis.takers import Takers, main_group, name_for_everyone
 from ata_speed.analysis.time_profiles import TimeProfiles
 from ata_speed.models.arrays import Floats
-from ata_speed.models.distribution import TotalTime
+from ata_speed.models.distribution import TotalTime, limits_of, risks_of
 
 SMALLEST_RISK = 1e-7  # the convolution vouches for nothing rarer
 MOST_CURVE_POINTS = 80
@@ -67,7 +67,7 @@ class TimeLimits:
         for name, multiplier, exact, lognormal in self._audiences(time):
             if self.proportion is None:
                 limits = time.limit_seconds * multiplier
-                risks = _risks(exact, limits)
+                risks = risks_of(exact, limits)
             else:
                 risks = np.full(len(exact), self.proportion)
                 limits = _limits(exact, risks)
@@ -77,7 +77,7 @@ class TimeLimits:
                 "limit_seconds": limits,
                 "out_of_time": risks,
                 "lognormal_limit_seconds": _limits(lognormal, risks),
-                "lognormal_out_of_time": _risks(lognormal, limits),
+                "lognormal_out_of_time": risks_of(lognormal, limits),
             }
             tables.append(pd.DataFrame(columns))
         return _by_form(tables)
@@ -121,7 +121,7 @@ class TimeLimits:
         tables, base = [], self.limits_in_force
         for group in self.takers:
             limits = base * group.limit_multiplier
-            risks = _risks(self.time.totals(group.speeds), limits)
+            risks = risks_of(self.time.totals(group.speeds), limits)
             # Whoever runs out leaves an item; far in the tail, extrapolation can say otherwise.
             lengths = [len(form) for form in self.time.items]
             left = np.clip(self.time.not_reached(group, limits), risks, risks * lengths)
@@ -189,15 +189,10 @@ class TimeLimits:
         return pd.DataFrame(risks, pd.Index(limits, name="limit_seconds"), self.time.names)
 
 
-def _risks(totals: Sequence[TotalTime], limits: Floats) -> Floats:
-    return np.array([total.risk(limit) for total, limit in zip(totals, limits, strict=True)])
-
-
 def _limits(totals: Sequence[TotalTime], risks: Floats) -> Floats:
     """NaN where a risk is too close to 0 or 1 to pin a limit down."""
     known = (risks >= SMALLEST_RISK) & (risks <= 1 - SMALLEST_RISK)
-    triples = zip(totals, risks, known, strict=True)
-    return np.array([total.limit(risk) if sound else np.nan for total, risk, sound in triples])
+    return limits_of(totals, np.where(known, risks, np.nan))
 
 
 def _by_form(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

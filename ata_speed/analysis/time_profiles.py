@@ -8,6 +8,7 @@ import pandas as pd
 
 from ata_speed.analysis.takers import Takers, main_group, name_for_everyone, together
 from ata_speed.models.arrays import Floats, Forms, Ints
+from ata_speed.models.distribution import risks_of
 from ata_speed.models.total_time import FormTimes, Speeds, TotalTime
 from ata_speed.spec.measures import has_times, require_times
 from ata_speed.spec.model import Bank
@@ -71,8 +72,7 @@ class TimeProfiles:
         return [together(totals, self.takers) for totals in zip(*each, strict=True)]
 
     def _risks(self, speeds: Speeds, multiplier: float, exact: bool = True) -> Floats:
-        pairs = zip(self.totals(speeds, exact), self.limit_seconds * multiplier, strict=True)
-        return np.array([np.nan if np.isnan(at) else total.risk(at) for total, at in pairs])
+        return risks_of(self.totals(speeds, exact), self.limit_seconds * multiplier)
 
     @cached_property
     def group_risks(self) -> Floats:
@@ -167,9 +167,8 @@ class TimeProfiles:
 
     def not_reached(self, group: Takers, limit_seconds: Floats) -> Floats:
         """The expected number of items left when time runs out, the one in hand included."""
-        totals = self._progress.exact(group.speeds)
-        left = [total.risk(limit) for total, limit in zip(totals, limit_seconds, strict=True)]
-        return np.array(left) * [len(form) for form in self.items]
+        share_left = risks_of(self._progress.exact(group.speeds), limit_seconds)
+        return share_left * [len(form) for form in self.items]
 
     @cached_property
     def _progress(self) -> FormTimes:

@@ -56,11 +56,12 @@ def log_quantiles(
         members = [form for form in items_of if not finished[form]]
         for batch, items in _batches(members, items_of, MOST_TRANSFORMED // count):
             each = _item_transforms(beta[items] - log_period, sigma[items], count)
-            totals = [
-                _convolved(each[np.searchsorted(items, items_of[form])], forms[form], stops)
-                for form in batch
-            ]
-            log_times, below = _inverted(np.array(totals))
+            rows = [np.searchsorted(items, items_of[form]) for form in batch]
+            if stops is None:
+                totals = np.array([each[own].prod(axis=0) for own in rows])
+            else:
+                totals = _stopped_at_random(each, rows, [stops[forms[form]] for form in batch])
+            log_times, below = _inverted(totals)
             finished[batch] = below[:, -1] > 1 - TRUSTED[1]
             for form, row in zip(batch, below, strict=True):
                 keep = (row > TRUSTED[0]) & (row < 1 - TRUSTED[1])
@@ -184,11 +185,22 @@ def _densities(log_times: Floats, beta: Floats, sigma: Floats) -> Floats:
     return density
 
 
-def _convolved(transforms: Transforms, items: Ints, stops: Flags | None) -> Transforms:
-    if stops is None:
-        return transforms.prod(axis=0)
-    weights = stops[items] / stops[items].sum()
-    return weights[: len(transforms)] @ transforms.cumprod(axis=0)
+def _stopped_at_random(each: Transforms, rows: list[Ints], stops: list[Flags]) -> Transforms:
+    """Per form, the mean over its stops of the running product of its `rows` of `each`.
+
+    Horner's rule serves many forms at once, and spares the products that underflow.
+    """
+    shape = len(rows), max(map(len, rows))
+    places, weights = np.zeros(shape, int), np.zeros(shape)
+    for form, (own, flags) in enumerate(zip(rows, stops, strict=True)):
+        places[form, : len(own)], weights[form, : len(own)] = own, flags[: len(own)] / flags.sum()
+    totals = np.zeros((len(rows), each.shape[1]), complex)
+    for start in range(0, len(rows), 64):  # as many as fit the cache
+        some = slice(start, start + 64)
+        for place, weight in zip(places[some].T[::-1], weights[some].T[::-1], strict=True):
+            totals[some] += weight[:, None]
+            totals[some] *= each[place]
+    return totals
 
 
 def _inverted(transforms: Transforms) -> tuple[Floats, Floats]:

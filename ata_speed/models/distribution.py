@@ -1,7 +1,7 @@
 """The distribution of the time that a form takes: risks, limits and densities."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from ata_speed.models.arrays import Floats
+from ata_speed.models.arrays import Floats, Ints
 from ata_speed.models.convolution import SCORES, extended
+from ata_speed.models.speeds import NORMAL_REACH
+
+MOST_SEARCH_STEPS = 100  # every other one halves the bracket
 
 
 class TotalTime(ABC):
@@ -31,25 +34,63 @@ class TotalTime(ABC):
 
     def limit(self, risk: ArrayLike) -> Any:
         """The limit in seconds at which this proportion, between 0 and 1, runs out of time."""
-        risks = np.ravel(risk).astype(float)
-        low, high = self._bracket(-ndtri(risks))
-        low, high = low - 1e-9, high + 1e-9
-        rows = np.arange(len(risks))
-        # Search on a shrinking grid: a mixture's flat stretches would derail Newton's method.
-        for _ in range(5):
-            grid = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, 11)
-            excess = self._beyond(grid) - risks[:, None]
-            cell = (excess[:, 1:-1] > 0).sum(axis=1)
-            low, high = grid[rows, cell], grid[rows, cell + 1]
-        over, under = excess[rows, cell], excess[rows, cell + 1]
-        fraction = np.clip(over / np.maximum(over - under, 1e-300), 0, 1)
-        return np.exp(low + fraction * (high - low)).reshape(np.shape(risk))[()]
+        scores = -ndtri(np.ravel(risk).astype(float))
+        found = _search(lambda at, _: self._beyond(at), scores, *self._bracket(scores))
+        return found.reshape(np.shape(risk))[()]
 
     def density(self, seconds: ArrayLike) -> Any:
         """Probability per second."""
         at, step = np.maximum(seconds, 1e-9), 1e-3
         fall = self.risk(at * (1 - step)) - self.risk(at * (1 + step))
         return np.maximum(fall, 0) / (2 * step * at)
+
+
+def risks_of(totals: Sequence[TotalTime], limit_seconds: Floats) -> Floats:
+    """Each total's risk at its own limit; NaN where that is NaN."""
+    pairs = zip(totals, limit_seconds, strict=True)
+    return np.array([np.nan if np.isnan(limit) else total.risk(limit) for total, limit in pairs])
+
+
+def limits_of(totals: Sequence[TotalTime], risks: Floats) -> Floats:
+    """Each total's limit for its own risk; NaN where that is NaN."""
+    known = np.flatnonzero(~np.isnan(risks))
+    scores, limits = -ndtri(risks[known]), np.full(len(totals), np.nan)
+    ends = [totals[form]._bracket(scores[row : row + 1]) for row, form in enumerate(known)]
+
+    def beyond(log_seconds: Floats, rows: Ints) -> Floats:
+        pairs = zip(known[rows], log_seconds, strict=True)
+        return np.array([totals[form]._beyond(at) for form, at in pairs])
+
+    limits[known] = _search(beyond, scores, *np.reshape(ends, (-1, 2)).T)
+    return limits
+
+
+def _search(
+    beyond: Callable[[Floats, Ints], Floats], scores: Floats, low: Floats, high: Floats
+) -> Floats:
+    """The seconds, with logs from `low` to `high`, at which `beyond` has these normal scores.
+
+    Normal score is nearly linear in log time, so secants arrive in five steps or so. Where they
+    do not, as on a mixture's flat stretches, bisection takes over. SciPy's root finders take
+    longer to import than this takes for hundreds of forms.
+    """
+    low, high = low - 1e-9, high + 1e-9
+    at, rows = (low + high) / 2, np.arange(len(scores))
+    before, gap = high, np.zeros(len(scores))
+    for step in range(MOST_SEARCH_STEPS):
+        gap_before = gap.copy()
+        gap[rows] = -ndtri(np.clip(beyond(at[rows], rows), 1e-300, 1 - 1e-16)) - scores[rows]
+        low, high = np.where(gap < 0, at, low), np.where(gap < 0, high, at)
+        searching = (np.abs(gap) > 1e-9) & (high - low > 1e-12)
+        if not len(rows := np.flatnonzero(searching)):
+            break
+        # At first, the slope is guessed from how far a normal population's bracket reaches.
+        rise = gap - gap_before if step else -NORMAL_REACH
+        with np.errstate(all="ignore"):
+            secant = at - gap * (at - before) / rise
+        trusted = (low < secant) & (secant < high) & (step < 6 or step % 2 == 1)
+        before, at = at, np.where(searching, np.where(trusted, secant, (low + high) / 2), at)
+    return np.exp(at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +140,11 @@ class OverSpeeds(TotalTime):
         w, known = (log_seconds[..., None] - self.mu) / self.sigma, self.shape
         if self.blend is None:
             return ndtr(-np.interp(w, known.w, known.scores[0])) @ self.weights
-        # Each speed reads its own row of the blended table.
-        place = np.interp(w, known.w, np.arange(len(known.w))).clip(max=len(known.w) - 1.001)
-        cell, rows = place.astype(int), np.arange(len(self.mu))
-        table = self.blend @ known.scores
-        left, right = table[rows, cell], table[rows, cell + 1]
+        place = np.minimum(np.interp(w, known.w, np.arange(len(known.w))), len(known.w) - 1.001)
+        cell = place.astype(int)
+        left, right = (
+            np.einsum("...sa,sa->...s", known.scores.T[at], self.blend) for at in (cell, cell + 1)
+        )
         return ndtr(-(left + (place - cell) * (right - left))) @ self.weights
 
     def _bracket(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -122,9 +163,9 @@ class Mixture(TotalTime):
     limit_multipliers: Sequence[float]
 
     def _beyond(self, log_seconds: Floats) -> Floats:
-        shifts = np.log(self.limit_multipliers)
-        each = [g._beyond(log_seconds + s) for g, s in zip(self.groups, shifts, strict=True)]
-        return np.average(each, axis=0, weights=self.shares)
+        triples = zip(self.groups, self.shares, np.log(self.limit_multipliers), strict=True)
+        each = (share * group._beyond(log_seconds + shift) for group, share, shift in triples)
+        return sum(each, np.zeros(())) / sum(self.shares)
 
     def _bracket(self, scores: Floats) -> tuple[Floats, Floats]:
         ends = np.array([group._bracket(scores) for group in self.groups])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from ata_speed.models.arrays import Floats
 
@@ -37,8 +38,6 @@ class Speeds:
 
     def quantile(self, proportion: float) -> float:
         """The speed that this proportion of the test takers falls short of."""
-        from scipy.special import ndtri
-
         if self.sample is not None:
             return float(np.quantile(self.sample, proportion))
         return self.mean + self.sd * float(ndtri(proportion))

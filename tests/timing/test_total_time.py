@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.special import ndtr, ndtri
 
+from ata_speed.models.distribution import limits_of, risks_of
 from ata_speed.models.times import ItemTimes
 from ata_speed.models.total_time import FormTimes, Mixture, Speeds, total_time
 
@@ -69,6 +70,21 @@ def test_a_mixture_with_extra_time_agrees_with_monte_carlo():
     simulated = sum(simulated_times(times, speeds, rng)) / np.where(slow, 1.25, 1)
     groups = [total_time(times, Speeds(0, 0.2)), total_time(times, Speeds(-0.6, 0.3))]
     assert_agrees(Mixture(groups, [0.8, 0.2], [1, 1.25]), simulated)
+
+
+@pytest.mark.parametrize("speed_sd", [0.0, 0.02, 0.3])
+def test_limits_are_found_between_groups_far_apart(speed_sd):
+    """The risk falls off a cliff at each group, and stays at 20% between them."""
+    times = random_items(200)
+    groups = [total_time(times, Speeds(mean, speed_sd)) for mean in (0, -3)]
+    total = Mixture(groups, [0.8, 0.2], [1, 1])
+    risks = np.array([1 - 1e-7, 0.9, 0.2001, 0.2, 0.1999, 0.01, 1e-7])
+    assert total.risk(total.limit(risks)) == pytest.approx(risks, rel=1e-7)
+
+    totals, risks = [*[total] * len(risks), *groups], np.append(risks, [np.nan, 0.05])
+    found = risks_of(totals, limits_of(totals, risks))
+    assert found == pytest.approx(risks, rel=1e-7, nan_ok=True)
+    assert np.isnan(limits_of(groups, np.full(2, np.nan))).all()
 
 
 @pytest.mark.parametrize("sigma", [0.005, 0.03, 0.12, 0.5, 1.0, 2.0])
