@@ -7,8 +7,6 @@ preferences once they cost no more than in the default method's best run.
 
 import argparse
 import math
-import os
-import platform
 import statistics
 import tempfile
 import time
@@ -30,6 +28,7 @@ from ata_speed.spec.load import load_spec
 from ata_speed.spec.model import Spec
 from benchmarks.baselines import BASELINES
 from benchmarks.cases import CASES, write_cases
+from benchmarks.measuring import machine, markdown_head, markdown_row
 
 QUICK_CASES = ("single", "parallel", "scarce")
 
@@ -116,8 +115,7 @@ def cell(run: Run) -> str:
 def table(cases: Sequence[Path], options: argparse.Namespace) -> Iterator[str]:
     """Lines of Markdown, each as soon as it is known."""
     headers = ["Case", "Items", "Forms", "Matched", "Median", "Slowest", *options.baselines]
-    yield _line([*headers, "Speed-up"])
-    yield _line(["---"] * (len(headers) + 1))
+    yield markdown_head([*headers, "Speed-up"])
     for path in cases:
         spec = load_spec(path)
         assemble_spec(spec, Options(seconds=0.05))  # loads the compiled search, which is not timed
@@ -135,11 +133,7 @@ def table(cases: Sequence[Path], options: argparse.Namespace) -> Iterator[str]:
         matched = f"{sum(run.matched for run in runs)} of {len(runs)}"
         size = f"{len(spec.bank.ids):,}", f"{spec.form_count:,}"
         times = map(cell, (default, slowest, *others))
-        yield _line([path.stem, *size, matched, *times, speed_up(default, others)])
-
-
-def _line(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+        yield markdown_row([path.stem, *size, matched, *times, speed_up(default, others)])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -178,8 +172,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if not options.folder:
             write_cases(Path(scratch), names, options.size, options.bank_seed)
         print(
-            f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
-            f"cbcbox {version('cbcbox')}. Baselines: {options.baseline_seconds:g} s each.\n"
+            f"{machine()}, cbcbox {version('cbcbox')}. "
+            f"Baselines: {options.baseline_seconds:g} s each.\n"
         )
         try:
             for line in table([known[name] for name in names], options):

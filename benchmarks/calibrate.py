@@ -60,21 +60,24 @@ def recovery(runs: int = 60) -> None:
 def joint(runs: int = 150) -> None:
     print(f"\nMean squared error of difficulty; 300 people, correlation 0.75, {runs} logs each")
     for model, items, item_correlation in product(("2pl", "3pl"), (10, 30), (0.0, 0.75)):
-        squares = np.empty((runs, 2, 2))
+        squares = np.empty((runs, 3, 2))
         for run in range(runs):
             bank = simulate_items(items, np.random.default_rng([run, 2]), model, item_correlation)
             truth = simulate_log(300, bank, seed=run, correlation=0.75)
-            for way, separate in enumerate((True, False)):
-                fit = fitted(truth.log, model, separate=separate)
+            # The same people and scores, with times that all but give their abilities away.
+            telling = simulate_log(300, bank.assign(rt_alpha=20.0), seed=run, correlation=0.995)
+            ways = (truth.log, True), (truth.log, False), (telling.log, False)
+            for way, (log, separate) in enumerate(ways):
+                fit = fitted(log, model, separate=separate)
                 errors = fit.items["b"] - bank["b"], fit.persons["ability"] - truth.ability
                 squares[run, way] = [np.mean(error**2) for error in errors]
-        apart, together = squares.mean(axis=0)
+        apart, together, ceiling = squares.mean(axis=0)
         gain = 1 - together / apart
         se = np.std(squares[:, 0, 0] - squares[:, 1, 0]) / np.sqrt(runs) / apart[0]
         print(
             f"  {model.upper()}, {items} items, b and beta at {item_correlation:4}: separate "
-            f"{apart[0]:.4f}, joint {together[0]:.4f}, lower by {gain[0]:.1%} (SE {se:.1%}); "
-            f"of ability, by {gain[1]:.1%}"
+            f"{apart[0]:.4f}, joint {together[0]:.4f}, lower by {gain[0]:.1%} (SE {se:.1%}), or "
+            f"{1 - ceiling[0] / apart[0]:.1%} if times reveal ability; of ability, by {gain[1]:.1%}"
         )
 
 

@@ -1,11 +1,7 @@
 """How long large simulated inputs take to read. Run as `python -m benchmarks.reading`."""
 
-import multiprocessing
-import resource
-import sys
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +9,7 @@ import numpy as np
 from ata_speed.spec.bank import read_bank
 from ata_speed.spec.simulated import simulated_bank
 from ata_speed.tables.reader import read_table
+from benchmarks.measuring import call_cost
 
 BANK_ITEMS = 50_000
 LONG_PERSONS, LONG_ITEMS = 50_000, 200
@@ -49,15 +46,6 @@ def load_log(path: Path) -> None:
         (table.categories if name in ("person", "item") else table.numbers)(name)
 
 
-def measure(label: str, load: Callable[[Path], None], path: Path) -> None:
-    wall, cpu = time.perf_counter(), time.process_time()
-    load(path)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"{label:<44}{wall:7.2f}{cpu:7.2f}{megabytes:9.0f}", flush=True)
-
-
 def main() -> None:
     cases = [
         (f"bank of {BANK_ITEMS:,} items, CSV", load_bank, "bank.csv"),
@@ -65,13 +53,10 @@ def main() -> None:
         (f"long log of {LONG_PERSONS * LONG_ITEMS:,} rows", load_log, "long.csv"),
         (f"wide log, {WIDE_PERSONS:,} rows by {2 * WIDE_ITEMS + 1} columns", load_log, "wide.csv"),
     ]
-    print(f"{'simulated input':<44}{'wall s':>7}{'CPU s':>7}{'peak MB':>9}", flush=True)
-    # A fresh process for each step, so that each peak is its own.
-    fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
-    with tempfile.TemporaryDirectory() as folder, fresh:
-        fresh.apply(write_inputs, [Path(folder)])
+    with tempfile.TemporaryDirectory() as folder:
+        write_inputs(Path(folder))
         for label, load, name in cases:
-            fresh.apply(measure, [label, load, Path(folder, name)])
+            print(f"{label:<44}{call_cost(partial(load, Path(folder, name)))}", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,20 +4,17 @@ Run as ``python -m benchmarks.time_limit``.
 """
 
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import psutil
 
 from ata_speed.models.times import ItemTimes
 from ata_speed.models.total_time import Speeds, total_time
-from ata_speed.spec.simulated import simulated_bank, simulated_spec, write_folder
+from ata_speed.spec.simulated import simulated_bank
+from benchmarks.job_inputs import write_forms
+from benchmarks.measuring import command_cost
 
 DRAWS = 1_000_000
 RISKS = np.array([0.5, 0.05, 0.01, 0.001])
@@ -71,47 +68,17 @@ def accuracy() -> None:
             print(f"  {name:18}{speeds.sd:8}" + "".join(f"{error:8.1f}" for error in errors))
 
 
-def write_case(folder: Path, size: int, length: int, phi_sd: float) -> None:
-    """A spec with three groups, and 500 forms drawn at random, which break many of its rules."""
-    bank = simulated_bank(size, speed_sensitivity_sd=phi_sd)
-    settings = {"max item use": 30, "max overlap": length // 4}
-    sheets = dict(simulated_spec(bank, forms=500, length=length, settings=settings))
-    groups = [
-        ("main", 0.8, 0, 0.24, 1),
-        ("slower", 0.15, -0.2, 0.3, 1),
-        ("extra", 0.05, -0.4, 0.3, 1.5),
-    ]
-    headers = ["group", "share", "speed mean", "speed sd", "limit multiplier"]
-    write_folder(sheets | {"groups": pd.DataFrame(groups, columns=headers)}, folder / "spec")
-    rng = np.random.default_rng(1)
-    items = np.concatenate([rng.choice(bank["item"], length, replace=False) for _ in range(500)])
-    forms = pd.DataFrame({"form": np.repeat(np.arange(1, 501), length), "item": items})
-    forms.to_csv(folder / "forms.csv", index=False)
-
-
-def measured(folder: Path, *arguments: str) -> str:
-    """Wall time, CPU time and peak memory of a command, from start-up to its last file."""
-    command = [sys.executable, "-m", "ata_speed", *arguments, "spec", "--forms", "forms.csv"]
-    start, peak, cpu = time.perf_counter(), 0, 0.0
-    child = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while child.poll() is None:
-        with suppress(psutil.Error):
-            peak, cpu = max(peak, child.memory_info().rss), sum(child.cpu_times()[:2])
-        time.sleep(0.01)
-    seconds = time.perf_counter() - start
-    if not (folder / "ata-speed-output" / arguments[0] / "report.html").exists():
-        raise RuntimeError(f"{arguments[0]} wrote no report")
-    return f"{arguments[0]} {seconds:4.1f} s ({cpu:.1f} s CPU), {peak / 1e6:.0f} MB"
-
-
 def commands() -> None:
     print("\n500 forms and three groups by the command line, report and workbook included")
     for size, length, phi_sd in [(3000, 60, 0), (10_000, 200, 0), (3000, 60, 0.15)]:
         with tempfile.TemporaryDirectory() as name:
-            write_case(folder := Path(name), size, length, phi_sd)
-            case = f"{length} of {size:,} items" + ", rt_phi" * bool(phi_sd)
-            audit = measured(folder, "audit")
-            print(f"  {case:27}{audit}; {measured(folder, 'time-limit', '--out-of-time', '5%')}")
+            write_forms(folder := Path(name), 500, length, size, seed=1, phi_sd=phi_sd)
+            given = "spec", "--forms", "forms.csv"
+            print(f"  {length} of {size:,} items" + ", rt_phi" * bool(phi_sd))
+            print("    audit     ", command_cost(folder, "audit", *given, statuses=(1,)))
+            print(
+                "    time-limit", command_cost(folder, "time-limit", *given, "--out-of-time", "5%")
+            )
 
 
 if __name__ == "__main__":
