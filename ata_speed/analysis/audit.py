@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from ata_speed.analysis.calibration.groups import speed_groups
 from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison, compare_totals
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Floats, Forms, Ints
-from ata_speed.models.speed import TimeEvidence
+from ata_speed.models.speed import Population, TimeEvidence
 from ata_speed.models.speeds import Speeds
 from ata_speed.models.times import ItemTimes
 from ata_speed.problem.verdict import Verdict, judge
@@ -100,20 +101,20 @@ class _Responses:
         with np.errstate(divide="ignore", invalid="ignore"):
             evidence = TimeEvidence.per_item(self.times.take(self.item), self.seconds)
         telling = np.isfinite(evidence.precision)  # an item of fixed length says nothing
-        precision, pull = (np.bincount(self.person[telling], x[telling]) for x in evidence)
+        precision, pull = np.array(
+            [np.bincount(self.person[telling], x[telling]) for x in evidence], float
+        )
         precision, pull = precision[precision > 0], pull[precision > 0]
         if len(precision) < FEWEST_PEOPLE:
             raise InputError(
                 f"The log has times for {len(precision)} people, too few to estimate the speed SD "
                 "from. Give --speed-sd, or 'speed sd' in the spec."
             )
-        estimates, variance = pull / precision, float(np.var(pull / precision))
-        for _ in range(20):  # the fixed point is the maximum-likelihood estimate
-            weights = 1 / (variance + 1 / precision)
-            mean = float(np.average(estimates, weights=weights))
-            excess = (estimates - mean) ** 2 - 1 / precision
-            variance = max(float(np.average(excess, weights=weights**2)), 0.0)
-        return Speeds(mean, variance**0.5)
+        estimates = pull / precision
+        start = Population(max(float(estimates.std()), 1e-6), speed_mean=float(estimates.mean()))
+        one_group = np.zeros(len(pull), int)
+        found = speed_groups(one_group, [EVERYONE], TimeEvidence(precision, pull), start).iloc[0]
+        return Speeds(float(found["speed mean"]), float(found["speed sd"]))
 
     def form_of(self, items: Forms) -> Ints:
         """Per person, the shortest form that holds all their items; -1 if there is none."""

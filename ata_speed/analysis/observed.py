@@ -139,7 +139,8 @@ def _projection(
     chosen = order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]
     ends = np.append(starts[1:], len(item))
     tests = pd.Series([tuple(np.sort(item[starts[at] : ends[at]])) for at in chosen]).value_counts()
-    forms = FormTimes(times, [units(np.array(test)) for test in tests.index])
+    met = [units(np.array(test)) for test in tests.index]
+    forms = FormTimes(times, met, populations=[group.speeds for group in takers])
     totals = [total for group in takers for total in forms.exact(group.speeds)]
     shares = [group.share * people for group in takers for people in tests]
     return Mixture(totals, shares, [1.0] * len(totals))

@@ -185,7 +185,7 @@ def _densities(log_times: Floats, beta: Floats, sigma: Floats) -> Floats:
     return density
 
 
-def _stopped_at_random(each: Transforms, rows: list[Ints], stops: list[Flags]) -> Transforms:
+def _stopped_at_random(each: Transforms, rows: Sequence[Ints], stops: list[Flags]) -> Transforms:
     """Per form, the mean over its stops of the running product of its `rows` of `each`.
 
     Horner's rule serves many forms at once, and spares the products that underflow.

@@ -55,10 +55,10 @@ def limits_of(totals: Sequence[TotalTime], risks: Floats) -> Floats:
     """Each total's limit for its own risk; NaN where that is NaN."""
     known = np.flatnonzero(~np.isnan(risks))
     scores, limits = -ndtri(risks[known]), np.full(len(totals), np.nan)
-    ends = [totals[form]._bracket(scores[row : row + 1]) for row, form in enumerate(known)]
+    ends = [totals[form]._bracket(scores[row : row + 1]) for row, form in enumerate(known.tolist())]
 
     def beyond(log_seconds: Floats, rows: Ints) -> Floats:
-        pairs = zip(known[rows], log_seconds, strict=True)
+        pairs = zip(known[rows].tolist(), log_seconds, strict=True)
         return np.array([totals[form]._beyond(at) for form, at in pairs])
 
     limits[known] = _search(beyond, scores, *np.reshape(ends, (-1, 2)).T)

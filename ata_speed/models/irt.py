@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit as logistic
 
 from ata_speed.models.arrays import Flags, Floats, Ints
-
-
-def logistic(x: Floats) -> Floats:
-    """1 / (1 + exp(-x)), without overflow."""
-    return np.exp(-np.logaddexp(0.0, -x))
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,17 @@ def test_exact_risks_agree_with_monte_carlo(name, speeds):
     assert_agrees(total_time(times, speeds), simulated)
 
 
+def test_items_left_are_the_same_among_forms_of_other_lengths_as_alone():
+    rng, times, speeds = np.random.default_rng(4), random_items(90), Speeds(0, 0.3)
+    forms = [rng.choice(90, length, replace=False) for length in range(1, 71)]
+    stops = np.ones(90, bool)
+    together = FormTimes(times, forms, stops).exact(speeds)
+    for form in (0, 30, 69):
+        (alone,) = FormTimes(times, [forms[form]], stops).exact(speeds)
+        limit = times.q[forms[form]].sum()
+        assert together[form].risk(limit) == pytest.approx(alone.risk(limit), abs=1e-6)
+
+
 @pytest.mark.parametrize("name", ["60 items", "phi"])
 def test_observed_speeds_agree_with_monte_carlo(name):
     rng = np.random.default_rng(2)

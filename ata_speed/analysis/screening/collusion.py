@@ -4,6 +4,7 @@ In the bivariate lognormal model, the correlation of two people's log times give
 their speeds is that of their residuals. All pairs come from matrix products, a block at a time.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,34 +41,43 @@ class _Correlations:
         self.met = as_matrix(log, counted, np.ones(len(z), np.float32))
         self.lost_freedom = 2.5 + patterns
 
-    def block(self, rows: slice | Ints, columns: slice | Ints) -> tuple[Floats, Floats, Floats]:
-        """Correlations, common items and z-values, over the items that both people have."""
+    def block(self, rows: slice | Ints, columns: slice | Ints) -> tuple[Floats, Floats]:
+        """Correlations over the items that both people have, and how many those are."""
         values, squares, met = (
             np.ascontiguousarray(as_dense(matrix[columns]).T)
             for matrix in (self.values, self.squares, self.met)
         )
-        common = self.met[rows] @ met
-        spread = (self.squares[rows] @ met) * (self.met[rows] @ squares)
-        r = self.values[rows] @ values / np.sqrt(spread + np.float32(1e-12))
-        # Wallace's normal approximation to the t-test of r holds far into the tail.
+        spread = self.squares[rows] @ met
+        spread *= self.met[rows] @ squares
+        spread += np.float32(1e-12)
+        r = self.values[rows] @ values
+        r /= np.sqrt(spread, out=spread)
+        return r, self.met[rows] @ met
+
+    def z(self, r: Floats, common: Floats) -> Floats:
+        """Wallace's normal approximation to the t-test of r, which holds far into the tail."""
         freedom = np.maximum(common - np.float32(self.lost_freedom), 0)
         z = np.copysign(np.sqrt(-freedom * np.log(np.maximum(1 - r * r, np.float32(1e-6)))), r)
-        z[common < FEWEST_COMMON_ITEMS] = np.nan
-        return r, common, z
+        return np.where(common < FEWEST_COMMON_ITEMS, np.nan, z)
 
-    def blocks(self) -> Iterator[tuple[int, Floats, Floats, Floats]]:
+    def least_r(self, z: float, common: float) -> float:
+        """A little below the correlation that has this z-value."""
+        return 0.999 * math.sqrt(-math.expm1(-(z**2) / max(common - self.lost_freedom, 1e-9)))
+
+    def blocks(self) -> Iterator[tuple[int, Floats, Floats]]:
         """Each pair once: a block's columns are people from `start`, its rows all from there on."""
         people = self.met.shape[0]
         width = max(64, BLOCK_CELLS // people)
         for start in range(0, people, width):
-            r, common, z = self.block(slice(start, people), slice(start, start + width))
-            z[np.triu_indices(z.shape[1])] = np.nan
-            yield start, r, common, z
+            r, common = self.block(slice(start, people), slice(start, start + width))
+            common[np.triu_indices(common.shape[1])] = 0
+            yield start, r, common
 
     def null(self) -> Null:
         people = self.met.shape[0]
         sample = np.random.default_rng(0).permutation(people)[:PEOPLE_FOR_THE_NULL]
-        z = self.block(sample, sample)[2][np.triu_indices(len(sample), 1)]
+        once = ~np.tri(len(sample), dtype=bool)
+        z = self.z(*(matrix[once] for matrix in self.block(sample, sample)))
         # As far out as leaves room for a real pair per person: the tail is what matters.
         beyond = np.clip(len(sample) / max(np.isfinite(z).sum(), 1), 0.001, 0.1)
         return Null.of(z, upper=1 - beyond)
@@ -82,10 +92,15 @@ def find_pairs(
     possible = log.shape[0] * (log.shape[0] - 1) / 2
     bar = -float(ndtri(min(0.5, max(0.001, 10 * PAIRS_LISTED / max(possible, 1)))))
     kept, tested = np.empty((5, 0)), 0
-    for start, r, common, z in correlations.blocks():
-        tested += z.size - int(np.count_nonzero(np.isnan(z)))
-        at = np.unravel_index(np.flatnonzero(z > bar), z.shape)
-        kept = np.hstack([kept, [at[1] + start, at[0] + start, common[at], r[at], z[at]]])
+    for start, r, common in correlations.blocks():
+        enough = common >= FEWEST_COMMON_ITEMS
+        tested += int(np.count_nonzero(enough))
+        # Few pairs come near the bar, and only those are worth a z-value.
+        near = enough & (r > correlations.least_r(bar, float(common.max())))
+        at = np.unravel_index(np.flatnonzero(near), r.shape)
+        z = correlations.z(r[at], common[at])
+        found = np.array([at[1] + start, at[0] + start, common[at], r[at], z])
+        kept = np.hstack([kept, found[:, z > bar]])
         if kept.shape[1] > 2 * MOST_PAIRS_KEPT:
             bar = float(np.partition(kept[4], -MOST_PAIRS_KEPT)[-MOST_PAIRS_KEPT])
             kept = kept[:, kept[4] >= bar]
