@@ -25,6 +25,7 @@ PATIENCE_WITH_SETS = 4  # failed visits before a form is given other sets
 MOST_WISH_PRESSURE = 30.0  # on preferences, as a multiple of a rule's first weight
 FORMS_PER_CALL = 32  # the deadline is looked at between calls
 FIRST_TIGHTENING = 0.8
+REVISITED = 0.15  # the share of finished forms asked each round to give way, once others starve
 
 
 class Position(NamedTuple):
@@ -69,7 +70,7 @@ class Search:
         self._fewest, self._waited = np.inf, 0
         self._wish_pressure, self._last_saving = 1.0, 0
         self._replans = np.zeros(layout.form_count, int)
-        self._overhead = 0
+        self._overhead, self._starving = 0, False
         self.best: Standing | None = None
         self.best_forms: Forms | None = None
         self.settled = False  # nothing more is asked of the search
@@ -121,6 +122,9 @@ class Search:
                 pending[self._rng.integers(len(pending))] = True
             if pending.any():
                 self._watch_for_stall(int(pending.sum()), standing)
+                if self._starving:
+                    engine.share_drift(pending)
+                    pending |= self._rng.random(len(pending)) < REVISITED
                 self._visit(pending, deadline)
             else:
                 self._after_success(standing, deadline)
@@ -151,6 +155,7 @@ class Search:
     def _after_success(self, standing: Standing, deadline: Deadline) -> None:
         engine = self._engine
         self._fewest, self._waited = np.inf, 0
+        self._starving &= standing.deviation > 1
         if self._optimizes and (self._best or standing.objective < self._enough):
             self._step *= 1.5
             self._ask_for_more()
@@ -174,6 +179,7 @@ class Search:
             return
         engine = self._engine
         self._fewest, self._waited = np.inf, 0
+        self._starving = self._planner is None and not (self.best and self.best.deviation <= 1)
         self._press_wishes(0.3)
         if self._optimizes:
             self._step /= 3

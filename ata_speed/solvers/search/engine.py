@@ -74,6 +74,16 @@ class Engine:
         """Fade the biases, which grow without end on an aim that is out of reach."""
         self.state.cells["bias"] *= 0.5
 
+    def share_drift(self, pending: Flags) -> None:
+        """Pass the pending forms' biases on, so that finished forms give up what is scarce."""
+        count = len(pending)
+        bias, applies = self.state.cells["bias"][:count], self.layout.rows.applies[:count]
+        wanting = applies[pending].sum(axis=0)
+        mean = bias[pending].sum(axis=0) / np.maximum(wanting, 1)
+        bias += 0.3 * (mean - bias) * (applies & ~pending[:, None] & (wanting > 0))
+        failures = self.state.forms["failures"]
+        failures[:] = np.maximum(failures, visits.FAILURES_BEFORE_EXCHANGES)
+
     def scale_wishes(self, factor: float) -> None:
         self.state.rows["linear"][self._wished] *= factor
 
@@ -101,8 +111,10 @@ class Engine:
         return self.state.units["use"] < self.state.units["min_use"]
 
     def press_for_use(self) -> None:
+        """Raise all needs, or one unused item would just take turns with another."""
         need, underused = self.state.units["need"], self.underused()
-        need[underused] = np.minimum(need[underused] * 3, HEAVIEST_RULE)
+        if underused.any():
+            need[:] = np.minimum(need * np.where(underused, 3, 1.5), HEAVIEST_RULE)
 
     def visit(self, forms: Ints) -> None:
         visits.visit(self.state, self.panel, self.sieve, forms.astype(np.int64))
