@@ -99,15 +99,17 @@ def _frequency_count(beta: Floats, sigma: Floats) -> int:
 
 def _octaves(beta: Floats, sigma: Floats, from_first: bool) -> list[tuple[int, int]]:
     """The octaves in which the total can fall, each with how many items can be done by then."""
-    means = np.exp(beta + sigma**2 / 2)
+    medians, means = np.exp(beta), np.exp(beta + sigma**2 / 2)
     mean, sd = means.cumsum(), np.sqrt(np.cumsum(means**2 * np.expm1(sigma**2)))
-    longest = mean[-1] + 7 * sd[-1] + (np.exp(beta + 6 * sigma) - np.exp(beta)).max()
-    earliest = mean - 6 * sd  # the left tail is lighter than a normal one
+    longest = mean[-1] + 7 * sd[-1] + (np.exp(beta + 6 * sigma) - medians).max()
+    # A sum's left tail is lighter than a normal one. A sum is also at least the weighted
+    # geometric mean of its terms, which is lognormal.
+    typical = medians.cumsum()
+    width = np.sqrt(np.cumsum((medians * sigma) ** 2)) / typical
+    earliest = np.maximum(mean - 6 * sd, typical * np.exp(SCORES[0] * width))
     first = 1 if from_first else len(beta)
-    # A sum is also at least the weighted geometric mean of its terms, which is lognormal.
-    width = _relative_width(beta[:first], sigma[:first])
-    shortest = max(np.exp(beta[:first] + SCORES[0] * width).sum(), earliest[first - 1])
-    octaves = np.arange(np.ceil(np.log2(shortest * 0.99)), np.ceil(np.log2(longest * 1.01)) + 1)
+    lowest, highest = np.ceil(np.log2([earliest[first - 1] * 0.99, longest * 1.01]))
+    octaves = np.arange(lowest, highest + 1)
     reach = np.searchsorted(np.maximum.accumulate(earliest), 1.3 * 2**octaves).clip(first)
     return list(zip(octaves.astype(int).tolist(), reach.tolist(), strict=True))
 
