@@ -3,9 +3,8 @@
 Run as ``python -m benchmarks.adaptive``. All banks and people are simulated.
 """
 
+import json
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -26,6 +25,7 @@ from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.milp import solve_milp
 from ata_speed.solvers.outcome import Proof
 from ata_speed.spec.load import load_spec
+from benchmarks.measuring import command_cost
 
 ROOT = Path(__file__).resolve().parents[1]
 SPEC = ROOT / "specs" / "adaptive"
@@ -100,14 +100,13 @@ def against_cbc(spec: Path, design: Design, people: int, every: int = 1) -> None
 def four_designs() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for extra in ([], ["--max-exposure", "25%"]):
-            command = [sys.executable, "-m", "ata_speed", "simulate", SPEC, "--takers", "1000"]
-            began = time.perf_counter()
-            run = subprocess.run(
-                [*command, *extra, "--out", folder], capture_output=True, text=True
+            options = "--takers", "1000", *extra
+            cost = command_cost(
+                Path(folder), "simulate", str(SPEC), *options, "--out", "out", statuses=(0, 1)
             )
-            seconds = time.perf_counter() - began
-            print(f"\nsimulate --takers 1000 {' '.join(extra)}: {seconds:.1f} s with the report")
-            print(run.stdout.rpartition("\n\n")[0] or run.stderr)
+            print(f"\nsimulate {' '.join(options)}: {cost} with the report")
+            designs = json.loads(Path(folder, "out", "result.json").read_text())["designs"]
+            print(pd.DataFrame(designs).set_index("design").T.to_string())
 
 
 def prior_gain(takers: int = 4000) -> None:

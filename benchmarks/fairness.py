@@ -2,11 +2,8 @@
 ``python -m benchmarks.fairness [speed] [coverage [SAMPLES]]``."""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +11,7 @@ import pandas as pd
 
 import ata_speed
 from ata_speed.analysis.fairness.simulated import Truth, simulate_responses
+from benchmarks.measuring import command_cost
 
 JAGS_RATE = 0.25  # effective draws a second at the paper's design; quoted, not measured here
 MODEL_4 = ["gender", "condition", "gender:condition"]
@@ -22,19 +20,12 @@ MODEL_4 = ["gender", "condition", "gender:condition"]
 def whole_command(name: str, table: pd.DataFrame, terms: list[str]) -> float:
     """Print the cost of one run of the command, and return its effective draws a second."""
     with tempfile.TemporaryDirectory() as folder:
-        path, out = Path(folder, "responses.csv"), Path(folder, "out")
-        table.to_csv(path, index=False)
-        command = [sys.executable, "-m", "ata_speed", "fairness", path, "--by", *terms]
-        start = time.perf_counter()
-        process = subprocess.Popen([*command, "--out", out], stdout=subprocess.DEVNULL)
-        usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
-        found = json.loads((out / "result.json").read_text())["diagnostics"]
-    print(
-        f"{name}: {seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), "
-        f"{usage.ru_maxrss / 1024:.0f} MB, R-hat <= {found['rhat']:.3f}, ESS >= {found['ess']:,.0f}"
-    )
-    return found["ess"] / seconds
+        table.to_csv(Path(folder, "responses.csv"), index=False)
+        arguments = "fairness", "responses.csv", "--by", *terms, "--out", "out"
+        cost = command_cost(Path(folder), *arguments, statuses=(0, 1))
+        found = json.loads(Path(folder, "out", "result.json").read_text())["diagnostics"]
+    print(f"{name}: {cost}, R-hat <= {found['rhat']:.3f}, ESS >= {found['ess']:,.0f}")
+    return found["ess"] / cost.seconds
 
 
 def speed() -> None:
