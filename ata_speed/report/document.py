@@ -126,8 +126,8 @@ class Document:
         The job, such as "Time limit".
     lead
         Paragraphs under the headline.
-    sheets
-        Tables for the workbook alone; they come before those of the sections.
+    sheets, last_sheets
+        Tables for the workbook alone, before and after those of the sections.
     """
 
     title: str
@@ -137,6 +137,7 @@ class Document:
     key_figures: Sequence[KeyFigure] = ()
     sections: Sequence[Section] = ()
     sheets: Sequence[Table] = ()
+    last_sheets: Sequence[Table] = ()
 
     @property
     def blocks(self) -> list[Block]:
@@ -149,4 +150,4 @@ class Document:
     @property
     def worksheets(self) -> list[Table]:
         on_page = [block for block in self.blocks if isinstance(block, Table) and block.sheet]
-        return [*self.sheets, *on_page]
+        return [*self.sheets, *on_page, *self.last_sheets]

@@ -88,7 +88,7 @@ def simulation_document(simulation: Simulation, summary: Summary) -> Document:
             _exposure(simulation, summary),
             Section("Method and defaults", [_method(simulation), Bullets(pool.notes)]),
         ],
-        [Table(summary.exposure, sheet="exposure")],
+        last_sheets=[Table(summary.exposure, sheet="exposure")],
     )
 
 

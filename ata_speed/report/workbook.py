@@ -38,9 +38,8 @@ def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
     def style(
         is_number: bool, shown_as: str = "", marked: bool = False, header: bool = False
     ) -> Any:
-        # The indent on the right keeps a header clear of its filter button.
-        right = {"align": "right", "indent": 2 if header else 0}
-        look = right if is_number else {"align": "left", "indent": 1}
+        # The indent on the right keeps a header clear of its filter button, and above its numbers.
+        look = {"align": "right", "indent": 2} if is_number else {"align": "left", "indent": 1}
         colors = _HEADER if header else _FAILED if marked else {}
         return book.add_format({**look, **colors, "num_format": _excel_format(shown_as)})
 
@@ -48,7 +47,7 @@ def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
     for column, (header, series) in enumerate(frame.items()):
         values, is_number = series.tolist(), series.dtype.kind in "iuf"
         formats = _formats(series, table.formats.get(str(header), ""))
-        sheet.set_column(column, column, _width(str(header), values, max(formats, default="")))
+        sheet.set_column(column, column, _width(str(header), values, set(formats)))
         sheet.write_string(0, column, str(header), style(is_number, header=True))
         styles = map(partial(style, is_number), formats, failed[:, column].tolist())
         _write_column(sheet, column, values, styles)
@@ -77,7 +76,7 @@ def _formats(series: pd.Series, given: str) -> list[str]:
     """Per cell. Unless told otherwise, counts get no decimals and measures at most four.
 
     >>> _formats(pd.Series([7, 0.25, 1.5, 1e-7]), "")
-    ['', '.2f', '.2f', '']
+    ['', '.2f', '.2f', '.1e']
     """
     if given or series.dtype.kind != "f":
         return [given] * len(series)
@@ -85,26 +84,29 @@ def _formats(series: pd.Series, given: str) -> list[str]:
     measured = (values != values.round()) & (abs(values) >= 0.001)
     known = values[measured]
     exact = (places for places in range(4) if (abs(known - known.round(places)) < 1e-9).all())
-    return np.where(measured, f".{next(exact, 4)}f", "").tolist()
+    tiny = (values != 0) & (abs(values) < 0.001)
+    return np.select([measured, tiny], [f".{next(exact, 4)}f", ".1e"], "").tolist()
 
 
 def _excel_format(style: str) -> str:
     """Excel's spelling of a Python format.
 
-    >>> [_excel_format(style) for style in (",.0f", ".1%", "")]
-    ['#,##0', '0.0%', 'General']
+    >>> [_excel_format(style) for style in (",.0f", ".1%", ".1e", "")]
+    ['#,##0', '0.0%', '0.0E+00', 'General']
     """
-    if found := re.search(r"\.(\d+)([f%])", style):
+    if found := re.search(r"\.(\d+)([ef%])", style):
         decimals = ("." + "0" * int(found[1])).rstrip(".")
-        return ("#,##0" if "," in style else "0") + decimals + found[2].strip("f")
+        ending = {"e": "E+00", "f": "", "%": "%"}[found[2]]
+        return ("#,##0" if "," in style else "0") + decimals + ending
     return "General"
 
 
-def _width(header: str, values: list[Any], style: str) -> float:
+def _width(header: str, values: list[Any], styles: set[str]) -> float:
     """Every value counts: Excel shows a number that does not fit as ####."""
     numbers = [value for value in values if isinstance(value, _NUMBER) and math.isfinite(value)]
     lengths = [len(value) for value in values if isinstance(value, str)]
-    lengths += [len(cell(end(numbers), style)) for end in (min, max) if numbers]
+    ends = (min(numbers), max(numbers)) if numbers else ()
+    lengths += [len(cell(end, style)) + 1 for end in ends for style in styles]
     room_for_filter_button = 5
     return min(
         max(len(header) + room_for_filter_button, max(lengths, default=0) + 4), WIDEST_COLUMN
