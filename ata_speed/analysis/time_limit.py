@@ -98,10 +98,23 @@ class TimeLimits:
         return limits / (self.takers[0].limit_multiplier if len(self.takers) == 1 else 1)
 
     @cached_property
+    def required_seconds(self) -> dict[str, float]:
+        """Per group with a `max out of time`, the limit before multipliers that keeps to it."""
+        required = {}
+        for group in self.takers:
+            if group.max_out_of_time is not None:
+                risks = np.full(len(self.time.names), group.max_out_of_time)
+                risks = np.clip(risks, SMALLEST_RISK, 1 - SMALLEST_RISK)
+                longest = _limits(self.time.totals(group.speeds), risks).max()
+                required[group.name] = float(longest / group.limit_multiplier)
+        return required
+
+    @cached_property
     def common_seconds(self) -> float | None:
         """The one limit of all forms: as given, or the whole minutes that suffice for each."""
         if self.proportion is not None:
-            return 60.0 * math.ceil(self.needed_seconds.max() / 60 * (1 - 1e-9))
+            longest = max([self.needed_seconds.max(), *self.required_seconds.values()])
+            return 60.0 * math.ceil(longest / 60 * (1 - 1e-9))
         given = self.time.limit_seconds
         return float(given[0]) if (given == given[0]).all() else None
 

@@ -53,13 +53,20 @@ def time_limit_document(limits: TimeLimits) -> Document:
             Section("Where the time goes", [costliest_table(limits.time)]),
             Section("Method and defaults", [_METHOD, Bullets(limits.notes)]),
         ],
-        sheets=[_curve_sheet(limits)],
+        last_sheets=[_curve_sheet(limits)],
     )
 
 
 def time_limit_summary(limits: TimeLimits) -> list[str | Table]:
-    table = Table(_shown(limits.forms), formats=_FORMATS, most_rows=12)
+    table = Table(_shown(limits.forms), _asked(limits), formats=_FORMATS, most_rows=12)
     return [table, "\n".join(_group_advice(limits))]
+
+
+def _asked(limits: TimeLimits) -> str:
+    if limits.proportion is None:
+        return ""
+    whom = " of each group" * (len(limits.takers) > 1)
+    return f"The limit at which {percent(limits.proportion)}{whom} run out of time"
 
 
 def _headline(limits: TimeLimits) -> str:
@@ -88,10 +95,13 @@ def _lead(limits: TimeLimits) -> list[str]:
         which = (
             "The form" if len(time.names) == 1 else f"The longest, {form_name(time.names[form])},"
         )
-        lead.append(
-            f"{which} needs {needed} for {percent(limits.proportion)} to run out of time; "
-            "that is rounded up to whole minutes."
-        )
+        lead.append(f"{which} needs {needed} for {percent(limits.proportion)} to run out of time.")
+        lead += [
+            f"The spec's max out of time for “{group}” needs {minutes(seconds)}."
+            for group, seconds in limits.required_seconds.items()
+            if seconds > limits.needed_seconds[form]
+        ]
+        lead.append("That is rounded up to whole minutes.")
     if extended := [group for group in limits.takers if group.limit_multiplier != 1]:
         given = [f"{group.limit_multiplier:g} for “{group.name}”" for group in extended]
         lead.append(f"The limit is multiplied by {listing(given)}.")
@@ -161,7 +171,7 @@ def _form_tables(limits: TimeLimits) -> list[Block]:
     if limits.proportion is None:
         rows = _shown(limits.forms.assign(not_reached=limits.outcome["not_reached"]))
         return [Table(rows, "", f"{approximation} {unfinished}", _FORMATS, sheet="forms")]
-    asked = f"The limit at which {percent(limits.proportion)} run out of time"
+    asked = _asked(limits)
     common = f"At the common limit of {minutes(limits.limits_in_force[0])}"
     return [
         Table(_shown(limits.forms), asked, approximation, _FORMATS, sheet="forms", most_rows=20),

@@ -78,6 +78,14 @@ def test_a_group_over_its_maximum_is_named(bank):
     assert "In group “slower”" in time_limit({"groups": groups}, bank=bank, limit="60min").summary()
 
 
+def test_the_common_limit_keeps_to_a_groups_maximum(bank, simulate):
+    groups = GROUPS.assign(**{"max out of time": [None, "5%"]})
+    result = time_limit({"groups": groups}, bank=bank, out_of_time="5%")
+    slower = simulate(bank, normal_speeds(0.2, -0.3)).sum(axis=1) / 1.1
+    assert result.common_limit_seconds == pytest.approx(np.quantile(slower, 0.95) + 30, abs=45)
+    assert "max out of time for “slower”" in " ".join(result.summary().split())
+
+
 def test_reading_time_unscored_items_and_items_not_reached(bank, simulate):
     items = bank[:6].assign(set=["p", "p", "p", None, "q", "q"], scored=[1, 0, 1, 1, 1, 0])
     items["rt_phi"] = [0.5, 1, 1.5, 1, 0.8, 1.2]
