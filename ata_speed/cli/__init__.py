@@ -7,7 +7,10 @@ from typing import NoReturn
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    from ata_speed.cli.app import exit_status
+    try:
+        from ata_speed.cli.app import exit_status
+    except KeyboardInterrupt:
+        sys.exit(130)
 
     if arguments is not None:
         sys.exit(exit_status(list(arguments)))

@@ -3,7 +3,6 @@
 import json
 import traceback
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -52,10 +51,7 @@ def build_app() -> typer.Typer:
         epilog="Exit status: 0 all met; 1 finished, but something is unmet; 2 unusable input.",
     )
     for name in COMMANDS:
-        module = f"ata_speed.cli.{name.replace('-', '_')}"
-        if find_spec(module) is None:
-            continue
-        command = import_module(module).command
+        command = import_module(f"ata_speed.cli.{name.replace('-', '_')}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

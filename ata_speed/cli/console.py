@@ -1,5 +1,6 @@
 """Plain text and progress on the terminal."""
 
+import os
 import re
 import shutil
 import sys
@@ -28,7 +29,10 @@ def say(text: str, *, error: bool = False) -> None:
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
     line = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    print(_CLEAR_LINE * (error and stream.isatty()) + line, file=stream, flush=True)
+    try:
+        print(_CLEAR_LINE * (error and stream.isatty()) + line, file=stream, flush=True)
+    except BrokenPipeError:  # a reader such as `head` has seen enough; the job's status stands
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -42,6 +43,15 @@ def raising(error):
         raise error
 
     return job
+
+
+def test_a_reader_that_has_left_does_not_change_the_exit_status():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-c", "from ata_speed.cli import main; main()", "--version"]
+    ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_json_is_alone_on_standard_output(cli):
