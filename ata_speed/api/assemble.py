@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ata_speed.api.assemble_result import AssembleResult
 from ata_speed.api.result import Folder
@@ -72,6 +73,7 @@ def assemble(
     mistakes.raise_any()
 
     loaded = load_spec(spec, bank)
+    _require_a_task(loaded)
     options = Options(seconds, seed, best, method, solver, progress or (lambda text: None))
     with AssembleResult.saving(out, loaded.files) as save:
         if export is not None:
@@ -79,8 +81,20 @@ def assemble(
         return save(AssembleResult(assemble_spec(loaded, options)))
 
 
+def _require_a_task(spec: Spec) -> None:
+    """Any single item would satisfy a spec that only describes a bank, as calibrate's does."""
+    if not (spec.rules or spec.targets or spec.min_item_use):
+        raise InputError(
+            "this spec has no length, blueprint or targets, so it does not say what to assemble. "
+            "Add them, or draft a spec from the bank: ata-speed init spec.xlsx --bank BANK."
+        )
+
+
 def _export(spec: Spec, path: Path, best: bool) -> None:
     try:
-        export_model(build_problem(spec), path, best=best)
+        # Written aside, so that a full disk or Ctrl-C leaves no half of a model.
+        with TemporaryDirectory(prefix=".ata-speed-", dir=path.parent) as aside:
+            export_model(build_problem(spec), Path(aside, path.name), best=best)
+            Path(aside, path.name).replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from error

@@ -15,16 +15,20 @@ from ata_speed.report.document import Document
 from ata_speed.report.terminal import bullet_lines
 from ata_speed.report.written_spec import written_spec_document
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
-from ata_speed.spec.settings import read_settings
+from ata_speed.spec.settings import Settings, read_settings
+from ata_speed.spec.sheets import COLUMNS
 from ata_speed.spec.template import Draft, draft_spec, example_draft
 from ata_speed.spec.template_sheets import Sheets, completed, sheet_of
 from ata_speed.spec.template_workbook import refuse_existing, write_workbook
-from ata_speed.tables.reader import Source, Table, read_table
+from ata_speed.tables.names import listed
+from ata_speed.tables.reader import Source, Table, read_sheets, read_table
 
 Headers = Mapping[str, str | Sequence[str]]
 
 _SLACKS = (1.0, 2.0, 4.0)
 _TRIAL_SECONDS = 3.0
+_CALIBRATED_SHEETS = ("settings", "groups")
+_CALIBRATED = ("scaling constant", "time unit", "speed sd", "ability speed correlation")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +61,7 @@ def init(
     forms: int | None = None,
     length: int | None = None,
     scaling_constant: float | None = None,
-    time_unit: str | None = None,
+    bank_time_unit: str | None = None,
     columns: Headers | None = None,
     out: Folder | None = None,
 ) -> InitResult:
@@ -69,6 +73,7 @@ def init(
         The workbook to write.
     bank
         The blueprint and targets mirror it. Without one, the spec is a simulated example.
+        The folder that `calibrate` wrote, or its bank.csv, brings its settings and groups along.
     scaling_constant
         D of the bank's calibration. Without it, a bank with slopes is matched on a and b.
     columns
@@ -77,17 +82,19 @@ def init(
     out
         A folder for a report on the spec.
     """
-    path, inputs = Path(spec).expanduser(), input_files(bank)
+    path = Path(spec).expanduser()
     refuse_existing(path)
+    bank, calibrated, groups = _with_calibration(bank)
+    inputs = input_files(bank)
     names = ("forms", "length", "scaling constant", "time unit")
-    options = zip(names, (forms, length, scaling_constant, time_unit), strict=True)
-    given: dict[str, Any] = {name: value for name, value in options if value is not None}
+    options = zip(names, (forms, length, scaling_constant, bank_time_unit), strict=True)
+    given = calibrated | {name: value for name, value in options if value is not None}
     mistakes = Mistakes()
     settings = read_settings(None, given, mistakes)
     mistakes.raise_any()
     with InitResult.saving(out, inputs) as save:
         if bank is None:
-            if scaling_constant or time_unit or columns:
+            if scaling_constant or bank_time_unit or columns:
                 raise InputError("those options describe a bank. Name its file with --bank.")
             draft = example_draft(forms, length)
             assembles = _assembles(draft.sheets, None)
@@ -95,14 +102,38 @@ def init(
             table = read_table(bank, name="bank", expect=BANK_HEADERS)
             if table.path:
                 given["bank"] = _as_seen_from(path, table)
-            draft, assembles = _tried_draft(table, given, settings.time_unit, columns or {})
-        sheets = completed(draft.sheets)
+            draft, assembles = _tried_draft(table, given, settings, columns or {})
+        if calibrated:
+            note = f"Taken over from beside the bank: {listed([*calibrated, *groups], 6)}."
+            draft = replace(draft, notes=(*draft.notes, note))
+        sheets = completed(draft.sheets | groups)
         write_workbook(sheets, path, draft.bank_columns)
         return save(InitResult(path, sheets, draft.notes, assembles, inputs=inputs))
 
 
+def _with_calibration(bank: Source | None) -> tuple[Source | None, dict[str, Any], Sheets]:
+    """The bank's table, with the settings and groups if it is the bank.csv of a spec folder."""
+    if not isinstance(bank, str | os.PathLike):
+        return bank, {}, {}
+    file = Path(bank, "bank.csv") if Path(bank, "bank.csv").is_file() else Path(bank)
+    if file.name != "bank.csv" or not file.with_name("settings.csv").is_file():
+        return bank, {}, {}
+    sheets = read_sheets(file.parent, expect={name: COLUMNS[name] for name in _CALIBRATED_SHEETS})
+    mistakes = Mistakes()
+    settings = read_settings(sheets["settings"], {}, mistakes)
+    mistakes.raise_any()
+    if Path(settings.bank or file.name).name != file.name:  # those settings are another bank's
+        return bank, {}, {}
+    cell_of = {at: row["value"] for at, row in sheets.pop("settings").records()}
+    typed = {name: cell_of[at] for name, at in settings.origins.items() if name in _CALIBRATED}
+    groups = {
+        name: sheet_of(name, (row for _, row in table.records())) for name, table in sheets.items()
+    }
+    return file, typed, groups
+
+
 def _tried_draft(
-    table: Table, given: dict[str, Any], time_unit: float | None, columns: Headers
+    table: Table, given: dict[str, Any], settings: Settings, columns: Headers
 ) -> tuple[Draft, bool]:
     """The tightest draft that a short run assembles, or else the first."""
     lists = {name: [old] if isinstance(old, str) else old for name, old in columns.items()}
@@ -112,8 +143,8 @@ def _tried_draft(
     try:
         bank = read_bank(
             table,
-            scaling_constant=given.get("scaling constant", 1.0),
-            time_unit=time_unit,
+            scaling_constant=settings.scaling_constant or 1.0,
+            time_unit=settings.time_unit,
             columns=read_table(renamings, name="columns"),
         )
     except InputError as error:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ata_speed.cli.common import Json, run
+from ata_speed.cli.form_options import BankTimeUnit
 from ata_speed.errors import InputError
 
 
@@ -14,7 +15,7 @@ def command(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.xlsx", help="The workbook to write.")],
     bank: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Your bank. Without it: a simulated example."),
+        typer.Option(metavar="FILE", help="Your bank, or calibrate's folder. Else an example."),
     ] = None,
     forms: Annotated[int | None, typer.Option(metavar="N", help="How many forms.")] = None,
     length: Annotated[int | None, typer.Option(metavar="N", help="Items on each form.")] = None,
@@ -22,9 +23,7 @@ def command(
         float | None,
         typer.Option(metavar="D", help="1 or 1.7, as calibrated. Needed to match information."),
     ] = None,
-    time_unit: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="Of the bank's times [default: seconds].")
-    ] = None,
+    bank_time_unit: BankTimeUnit = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=HEADER", help="Read a header as item, a, set... Repeatable."),
@@ -44,4 +43,5 @@ def command(
             raise InputError(f"cannot use --column {pair}. Write NAME=HEADER, as in item=QID.")
         columns.setdefault(name, []).append(header)
     job = partial(init, spec, bank, forms=forms, length=length, columns=columns, out=out)
-    run("init", lambda *_: job(scaling_constant=scaling_constant, time_unit=time_unit), out, json)
+    job = partial(job, scaling_constant=scaling_constant, bank_time_unit=bank_time_unit)
+    run("init", lambda *_: job(), out, json)

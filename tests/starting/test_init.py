@@ -38,6 +38,23 @@ def test_the_blueprint_mirrors_the_bank_and_moves_with_it(bank, tmp_path):
     assert assemble(path).exit_status == 0
 
 
+@pytest.mark.parametrize("given", ["", "bank.csv"])
+def test_a_calibration_brings_its_settings_and_groups(bank, tmp_path, given):
+    bank.to_csv(tmp_path / "bank.csv", index=False)
+    (tmp_path / "settings.csv").write_text("setting;value\nscaling constant;1,7\nforms;9\n")
+    (tmp_path / "groups.csv").write_text("group,share,speed sd\nmost,75%,0.2\nrest,25%,0.3\n")
+    spec = load_spec(init(tmp_path / "new/spec.xlsx", tmp_path / given, length=10).path)
+    assert [(group.share, group.speed_sd) for group in spec.groups] == [(0.75, 0.2), (0.25, 0.3)]
+    assert len(spec.forms) == 2
+    chance = 1 / (1 + np.exp(1.7 * bank["a"] * bank["b"]))
+    assert spec.targets[-1].goal == pytest.approx(10 * chance.mean())
+
+
+def test_a_spec_that_asks_for_nothing_is_refused(bank):
+    with pytest.raises(InputError, match="does not say what to assemble"):
+        assemble({"settings": {"scaling constant": 1}}, bank=bank)
+
+
 def test_the_scaling_constant_is_never_guessed(bank, tmp_path):
     def measures(name, **options):
         init(tmp_path / name, bank, **options)
