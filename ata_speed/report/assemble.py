@@ -111,6 +111,9 @@ def _without_forms(assembly: Assembly) -> Document:
     elif assembly.interrupted:
         headline, tone = "The run was interrupted before any valid forms were found.", Tone.WARNING
         lead = "Valid forms may still exist."
+    elif assembly.explanation:
+        headline, tone = "No valid forms were found.", Tone.WARNING
+        lead = "That none exist is not proven. What stood in the way is given below."
     else:
         headline, tone = "No valid forms were found in the time allowed.", Tone.WARNING
         lead = "They may still exist. Allow more time with --seconds, or relax the tightest rules."

@@ -9,6 +9,7 @@ from ata_speed.analysis.takers import Takers, main_group
 from ata_speed.analysis.time_limit import TimeLimits
 from ata_speed.report.charts import bundles
 from ata_speed.report.document import Block, Bullets, Document, KeyFigure, Section, Table, Tone
+from ata_speed.report.terminal import bullet_lines
 from ata_speed.report.time_charts import TimeCurves
 from ata_speed.report.time_section import costliest_table
 from ata_speed.report.wording import count, form_name, listing, minutes, number, percent
@@ -59,7 +60,7 @@ def time_limit_document(limits: TimeLimits) -> Document:
 
 def time_limit_summary(limits: TimeLimits) -> list[str | Table]:
     table = Table(_shown(limits.forms), _asked(limits), formats=_FORMATS, most_rows=12)
-    return [table, "\n".join(_group_advice(limits))]
+    return [table, bullet_lines(_group_advice(limits))]
 
 
 def _asked(limits: TimeLimits) -> str:
@@ -213,8 +214,9 @@ def _group_advice(limits: TimeLimits) -> list[str]:
     main = main_group(limits.takers)
     return [
         f"Group “{row.group}” needs a limit multiplier of "
-        f"{_rounded_up(row.equal_risk_multiplier):.2f} to run no more risk than “{main.name}”; "
-        f"it now has {number(row.limit_multiplier)}."
+        f"{_rounded_up(row.equal_risk_multiplier):.2f} to run no more risk than “{main.name}”. "
+        f"It now has {number(row.limit_multiplier)}, and up to {percent(row.out_of_time)} of it "
+        "run out of time."
         for row in limits.groups.itertuples()
         if row.equal_risk_multiplier > main.limit_multiplier * (1 + 1e-6)
     ]
