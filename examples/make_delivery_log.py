@@ -1,7 +1,7 @@
 """Write delivery_log.csv.gz: 900 simulated people, on five forms of 40 items in random order.
 
 Second-language candidates are slower, and some of them hurry at the end. Nine people know a fifth
-of the 120 items, and P201 and P206 work together.
+of the 120 items, and P201 and P206 work together. delivery_items.csv gives the items' content.
 """
 
 from dataclasses import replace
@@ -30,3 +30,9 @@ if __name__ == "__main__":
     table = table.astype({"score": int}).round({"time": 1}).sort_values(["person", "position"])
     path = Path(__file__).with_name("delivery_log.csv.gz")
     table.to_csv(path, index=False, compression={"method": "gzip", "mtime": 0})
+    content = {
+        "item": sorted(table["item"].unique()),
+        "domain": rng.permutation(np.resize(["Algebra", "Geometry", "Number"], ITEMS)),
+        "format": rng.choice(["choice", "short answer"], ITEMS, p=[0.7, 0.3]),
+    }
+    pd.DataFrame(content).to_csv(path.with_name("delivery_items.csv"), index=False)
