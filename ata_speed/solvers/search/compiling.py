@@ -3,7 +3,10 @@
 import gc
 import inspect
 import logging
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -33,6 +36,35 @@ def _say_compiling() -> None:
     )
 
 
+@contextmanager
+def _interrupt_put_off() -> Iterator[None]:
+    """A KeyboardInterrupt inside one of LLVM's callbacks is lost, or crashes the process."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _collection_put_off() -> Iterator[None]:
+    """Compiling makes many short-lived objects, and collecting them only delays it."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def _compile(function: Function, callable_from_python: bool) -> Function:
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(NUMBA_TYPE[parameter.annotation] for parameter in parameters)
@@ -50,13 +82,8 @@ def _compile(function: Function, callable_from_python: bool) -> Function:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
         compiled = numba.njit(**options)(function)
-    collecting = gc.isenabled()
-    gc.disable()  # compiling makes many short-lived objects, and collecting them only delays it
-    try:
+    with _interrupt_put_off(), _collection_put_off():
         compiled.compile(signature)
-    finally:
-        if collecting:
-            gc.enable()
     compiled.disable_compile()
     if compiled.stats.cache_misses:
         _say_compiling()
