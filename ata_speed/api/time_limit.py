@@ -224,4 +224,13 @@ def _read_speeds(source: Any) -> tuple[Speeds, list[str]]:
     notes = list(table.notes)
     if blank := len(values) - len(known):
         notes.append(f"{table.at}: {blank:,} of the rows have no speed and are left out.")
+    if "speed se" in table and known.std():
+        # Posterior means lie closer together than true speeds, and would understate the risk.
+        unseen = np.mean(np.nan_to_num(table.numbers("speed se")[~np.isnan(values)]) ** 2)
+        stretch = np.sqrt(1 + unseen / known.var())
+        known = known.mean() + stretch * (known - known.mean())
+        notes.append(
+            f"{table.at}: speed and speed_se are read as posterior means and SDs, like "
+            f"calibrate's, so the speeds' spread is widened by {stretch - 1:.1%} to the true one."
+        )
     return Speeds.observed(known), notes

@@ -86,6 +86,15 @@ def test_the_common_limit_keeps_to_a_groups_maximum(bank, simulate):
     assert "max out of time for “slower”" in " ".join(result.summary().split())
 
 
+def test_shrunken_speeds_give_the_limit_of_the_true_ones(bank):
+    # True speeds of SD 0.25 have posterior means of SD 0.2 if each has a posterior SD of 0.15.
+    means = 0.2 * np.random.default_rng(1).standard_normal(50_000)
+    persons = pd.DataFrame({"speed": means, "speed_se": 0.15})
+    estimated = time_limit(bank=bank, speeds=persons, out_of_time="5%").forms["limit_seconds"][0]
+    true = time_limit(bank=bank, speed_sd=0.25, out_of_time="5%").forms["limit_seconds"][0]
+    assert estimated == pytest.approx(true, rel=0.01)
+
+
 def test_reading_time_unscored_items_and_items_not_reached(bank, simulate):
     items = bank[:6].assign(set=["p", "p", "p", None, "q", "q"], scored=[1, 0, 1, 1, 1, 0])
     items["rt_phi"] = [0.5, 1, 1.5, 1, 0.8, 1.2]
