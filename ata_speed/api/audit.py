@@ -104,6 +104,7 @@ def audit(
     speed_sd: float | str | None = None,
     scaling_constant: float | None = None,
     log: Source | None = None,
+    time_unit: str | None = None,
     layout: LogLayout | None = None,
     bank_time_unit: str | None = None,
     out: Folder | None = None,
@@ -116,10 +117,12 @@ def audit(
         Paths or DataFrames. Without a spec, only enemies and identical forms can fail.
     limit
         Replaces the spec's time limit: "110min".
-    speed_sd, scaling_constant
-        For when no spec gives them. Risks need the first, information and scores the second.
-    log, layout
-        A delivery log to set beside the projected times, and how to read it.
+    speed_sd
+        Needed for risks, if the spec has none.
+    scaling_constant
+        Needed for information and scores. Replaces the spec's.
+    log, time_unit, layout
+        A delivery log to set beside the projected times, their unit, and how to read it.
     bank_time_unit
         Of the bank's time parameters, if not seconds.
     out
@@ -143,5 +146,6 @@ def audit(
         )
     inputs = (*loaded.files, *input_files(log))
     with AuditResult.saving(out, inputs) as save:
+        layout = (layout or LogLayout()).in_unit(time_unit)
         delivered = None if log is None else read_log(log, layout)
         return save(AuditResult(audit_forms(loaded, items, delivered), inputs=inputs))

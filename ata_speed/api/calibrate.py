@@ -101,7 +101,8 @@ class CalibrateResult(Result):
 
     def _files(self) -> Mapping[str, pd.DataFrame]:
         sheets = {f"{name}.csv": sheet for name, sheet in self.calibration.spec_sheets.items()}
-        return sheets | {"persons.csv": self.persons.round(6)}
+        sheets["persons.csv"] = self.persons
+        return {n: sheet if n == "bank.csv" else sheet.round(6) for n, sheet in sheets.items()}
 
 
 def calibrate(

@@ -18,7 +18,7 @@ def command(
     speed_sd: SpeedSd = None,
     scaling_constant: Annotated[
         float | None,
-        typer.Option(metavar="D", min=0.1, max=10, help="1 or 1.7, if no spec gives it."),
+        typer.Option(metavar="D", min=0.1, max=10, help="1 or 1.7, in place of the spec's."),
     ] = None,
     log: Annotated[
         Path | None,

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ata_speed.errors import InputError
+
 QUIET_SECONDS = 2.0  # a run shorter than this shows no progress
 LOG_EVERY_SECONDS = 10.0
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -31,8 +33,11 @@ def say(text: str, *, error: bool = False) -> None:
     line = printable(text).encode(encoding, "backslashreplace").decode(encoding)
     try:
         print(_CLEAR_LINE * (error and stream.isatty()) + line, file=stream, flush=True)
-    except BrokenPipeError:  # a reader such as `head` has seen enough; the job's status stands
+    except OSError as fault:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # If a reader such as `head` has merely seen enough, the job's own status stands.
+        if not (error or isinstance(fault, BrokenPipeError)):
+            raise InputError(f"Cannot write to standard output: {fault.strerror}.") from fault
 
 
 @contextmanager

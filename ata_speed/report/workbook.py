@@ -38,8 +38,9 @@ def _write_sheet(book: Any, name: str, table: Table, rows: slice) -> None:
     def style(
         is_number: bool, shown_as: str = "", marked: bool = False, header: bool = False
     ) -> Any:
-        # The indent on the right keeps a header clear of its filter button, and above its numbers.
-        look = {"align": "right", "indent": 2} if is_number else {"align": "left", "indent": 1}
+        # The indent on the right keeps a header clear of its filter button.
+        right = {"align": "right", "indent": 2 if header else 0}
+        look = right if is_number else {"align": "left", "indent": 1}
         colors = _HEADER if header else _FAILED if marked else {}
         return book.add_format({**look, **colors, "num_format": _excel_format(shown_as)})
 
