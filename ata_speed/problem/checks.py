@@ -62,14 +62,14 @@ def check_rules(selection: Selection) -> RuleChecks:
     values = stack([rule.units for rule in rules], [rule.values for rule in rules], unit_count)
     achieved = (values @ selection.counts).toarray().T
     low, high = np.array([_bounds(rule) for rule in rules], float).reshape(-1, 2).T
-    excess = _outside(achieved, low, high)
+    excess = outside(achieved, low, high)
 
     means = [column for column, rule in enumerate(rules) if rule.shape is Shape.MEAN]
     if means:
         members = stack([rules[column].units for column in means], None, unit_count)
         sizes = (members @ selection.counts).toarray().T
         achieved[:, means] /= np.where(sizes, sizes, np.nan)
-        distance = _outside(achieved[:, means], low[means], high[means])
+        distance = outside(achieved[:, means], low[means], high[means])
         excess[:, means] = np.where(sizes, sizes * distance, 0.0)
     for column, rule in enumerate(rules):
         if check := _SPECIAL_CHECKS.get(rule.shape):
@@ -115,7 +115,8 @@ def _bounds(rule: Rule) -> tuple[float, float]:
     return (0, 0) if rule.shape is Shape.WHOLE_SETS else (rule.low, rule.high)
 
 
-def _outside(value: Floats, low: Floats | float, high: Floats | float) -> Floats:
+def outside(value: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """How far a value lies beyond its bounds."""
     return np.maximum(low - value, 0.0) + np.maximum(value - high, 0.0)
 
 
@@ -128,7 +129,7 @@ def _shared(rule: Rule, selection: Selection) -> tuple[Floats, Floats]:
     assert rule.other_form is not None
     common = np.intersect1d(rule.units, selection.items[rule.other_form])
     shared = selection.held[common].sum(axis=0)
-    return shared, _outside(shared, rule.low, rule.high)
+    return shared, outside(shared, rule.low, rule.high)
 
 
 def _per_set(rule: Rule, selection: Selection) -> tuple[Floats, Floats]:
@@ -137,7 +138,7 @@ def _per_set(rule: Rule, selection: Selection) -> tuple[Floats, Floats]:
     achieved = np.full(len(selection.items), np.nan)
     worst_last = np.argsort(np.maximum(rule.low - given, given - rule.high), kind="stable")
     achieved[forms[worst_last]] = given[worst_last]
-    excess = np.bincount(forms, _outside(given, rule.low, rule.high), len(achieved))
+    excess = np.bincount(forms, outside(given, rule.low, rule.high), len(achieved))
     return achieved, excess.astype(float)
 
 

@@ -19,7 +19,7 @@ from ata_speed.solvers.layout import Layout, separate
 from ata_speed.solvers.linear import MOST_COEFFICIENTS, ModelTooLarge, Settings
 from ata_speed.solvers.outcome import Outcome, Proof
 from ata_speed.solvers.pairs import PairRows, all_pairs, broken_pairs, first_pairs
-from ata_speed.solvers.relaxing import has_preferences, requirements
+from ata_speed.solvers.relaxing import has_preferences
 from ata_speed.solvers.standing import Standing, standing
 
 # Of the time, what an objective leaves for preferences if it is not proved sooner.
@@ -65,14 +65,7 @@ def solve_milp(
     """
     layout = separate(problem, start, free)
     settings = Settings(check_solver(solver), seed, node_limit)
-    outcome = _Ranking(problem, layout, settings, start).solve(deadline, best, gap)
-    if not problem.approximate.any():
-        return outcome
-    if outcome.proof is Proof.INFEASIBLE:
-        exact = _Ranking(requirements(problem), layout, settings, None).solve(deadline, False, 0)
-        if exact.proof is Proof.INFEASIBLE:
-            return exact
-    return Outcome(outcome.forms, failure=outcome.failure)
+    return _Ranking(problem, layout, settings, start).solve(deadline, best, gap)
 
 
 def fits(problem: Problem) -> bool:

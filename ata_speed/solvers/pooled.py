@@ -18,7 +18,6 @@ from ata_speed.solvers.formulation import Formulation, Goal, Stage
 from ata_speed.solvers.layout import Layout, longest, pooled
 from ata_speed.solvers.linear import ModelTooLarge, Settings, Solution
 from ata_speed.solvers.outcome import Outcome, Proof
-from ata_speed.solvers.relaxing import with_rows
 
 # Past this size, rows that apply to only some of the forms are left out.
 MOST_COEFFICIENTS_BY_KIND = 1_000_000
@@ -37,7 +36,6 @@ def solve_pooled(
     node_limit: int | None = None,
     gap: float = 0.0,
     lp_only: bool = False,
-    approximate: bool = False,
 ) -> Outcome:
     """Bounds, a proof of infeasibility if there is one, and the uses of each item; no forms.
 
@@ -51,12 +49,7 @@ def solve_pooled(
         Stop once the objective of the uses is within this fraction of the bound.
     lp_only
         Allow fractional uses, which is much faster and seldom weakens the bounds by much.
-    approximate
-        Make the uses obey approximate rows too. If there are any, nothing is then proved.
     """
-    has_objective = problem.has(Role.OBJECTIVE)
-    if not approximate:
-        problem = with_rows(problem, ~problem.approximate)
     problem, layout = pool(problem)
     settings = Settings(solver, seed, node_limit)
 
@@ -80,11 +73,9 @@ def solve_pooled(
         cost_bound = max(second.bound, 0.0)
         uses = uses if optimizes or cheapest is None else cheapest
 
-    if problem.approximate.any():
-        return Outcome(uses=uses, failure=first.failure)
     if first.proof is Proof.INFEASIBLE:
         return Outcome(proof=Proof.INFEASIBLE)
-    known = bound if np.isfinite(bound) and optimizes == has_objective else None
+    known = bound if np.isfinite(bound) else None
     return Outcome(bound=known, cost_bound=cost_bound, uses=uses, failure=first.failure)
 
 

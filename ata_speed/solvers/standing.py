@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ata_speed.models.arrays import Floats, Forms
+from ata_speed.problem.checks import outside
 from ata_speed.problem.model import Problem, Role
 from ata_speed.solvers.layout import Layout, units_of
 
@@ -35,7 +36,7 @@ def standing(problem: Problem, layout: Layout, forms: Forms) -> Standing:
             size = abs(own.max() + own.min()) / 2 if role[row] == Role.EQUAL_RELATIVE else 1
             deviations.append(_ratio(np.ptp(own) / 2, high[row] * size))
     losses = (-totals if problem.maximize else totals)[changing & (role == Role.OBJECTIVE)]
-    costs = (_outside(totals, low, high) * problem.weight)[changing & (role == Role.PREFERRED)]
+    costs = (outside(totals, low, high) * problem.weight)[changing & (role == Role.PREFERRED)]
     cost = costs.sum() + _link_cost(problem, layout, forms)
     return Standing(float(max(deviations)), float(losses.max(initial=-np.inf)), float(cost))
 
@@ -53,12 +54,8 @@ def _link_cost(problem: Problem, layout: Layout, forms: Forms) -> float:
         settled = link.first in layout.fixed and link.second in layout.fixed
         if link.weight and len(first) and len(second) and not settled:
             shared = np.isin(np.intersect1d(first, second), link.items).sum()
-            cost += link.weight * float(_outside(shared, link.low, link.high))
+            cost += link.weight * float(outside(shared, link.low, link.high))
     return cost
-
-
-def _outside(value: Floats, low: Floats | float, high: Floats | float) -> Floats:
-    return np.maximum(low - value, 0) + np.maximum(value - high, 0)
 
 
 def _ratio(error: float, tolerance: float) -> float:

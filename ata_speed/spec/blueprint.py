@@ -10,6 +10,7 @@ import pandas as pd
 
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Flags, Floats, Ints
+from ata_speed.spec.grammar import parse_condition
 from ata_speed.spec.model import Bank, Rule, Shape
 from ata_speed.spec.scope import FormNumbers, Scope
 from ata_speed.spec.sheets import Row, form_key, keyword, placed, rows_of, split_list
@@ -46,8 +47,7 @@ def read_blueprint(table: Table | None, scope: Scope, mistakes: Mistakes) -> lis
     rules, entries = list[Rule](), 0
     # Exclusions first, since an excluded item may have blank cells.
     for row in sorted(rows, key=lambda row: normalise(row["type"]) != "exclude"):
-        subject = f"rule {quoted(row['rule'])}: " if row["rule"] else ""
-        with mistakes.collect(), placed(row.at, subject):
+        with mistakes.collect(), placed(row.at, _subject(row)):
             own = list(_rules(row, scope, MOST_RULES - len(rules)))
             scope.exclusions += [r for r in own if r.type == "exclude" and r.weight is None]
             rules += own
@@ -55,6 +55,23 @@ def read_blueprint(table: Table | None, scope: Scope, mistakes: Mistakes) -> lis
         if entries > MOST_MATCHES:
             raise InputError(f"the rules match more than {MOST_MATCHES:,} items in all.", at=row.at)
     return sorted((rule for rule in rules if rule.forms), key=lambda rule: rule.origin.row or 0)
+
+
+def check_wording(table: Table | None, mistakes: Mistakes) -> None:
+    """Collect the mistakes that show without a bank, for when that cannot be read."""
+    for row in rows_of(table, []):
+        with mistakes.collect(), placed(row.at, _subject(row)):
+            _kind(row)
+        for bound in ("min", "max"):
+            with mistakes.collect(), placed(row.at, _subject(row)):
+                row.number(bound, percent=True)
+        if row["where"]:
+            with mistakes.collect(), placed(row.at, _subject(row)):
+                parse_condition(row["where"])
+
+
+def _subject(row: Row) -> str:
+    return f"rule {quoted(row['rule'])}: " if row["rule"] else ""
 
 
 def _rules(row: Row, scope: Scope, room: int) -> Iterator[Rule]:
@@ -96,8 +113,8 @@ def _rules(row: Row, scope: Scope, room: int) -> Iterator[Rule]:
         yield from _overlaps(rule, row["of"], scope) if kind == "overlap" else [rule]
 
 
-def _blank_rule(row: Row, scope: Scope) -> Rule:
-    """The row's rule, still without units."""
+def _kind(row: Row) -> str:
+    """The row's type, if it has the cells that this type needs."""
     kind = keyword(row["type"], RULE_TYPES, "type")
     if bool(row["of"]) != (kind in (*_OF_COLUMN, "overlap")):
         if row["of"]:
@@ -105,6 +122,12 @@ def _blank_rule(row: Row, scope: Scope) -> Rule:
         raise InputError(f"'of' is blank. Name the {'form' if kind == 'overlap' else 'column'}.")
     if kind in _UNBOUNDED and not (row["where"] or row["for each"]):
         raise InputError(f"'where' is blank, so {kind} would concern every item. Name the items.")
+    return kind
+
+
+def _blank_rule(row: Row, scope: Scope) -> Rule:
+    """The row's rule, still without units."""
+    kind = _kind(row)
     if kind in (*_OVER_SETS, "items per set") and not scope.bank.set_names:
         raise InputError(
             "no item of the bank has a 'set'. Call the column of passages 'set', or name it on "

@@ -12,7 +12,7 @@ from ata_speed.spec.bank import item_positions
 from ata_speed.spec.bank_cells import MOST_ROWS_NAMED
 from ata_speed.spec.model import Bank
 from ata_speed.spec.settings import MOST_FORMS
-from ata_speed.spec.sheets import ITEM_SPELLINGS, form_key
+from ata_speed.spec.sheets import ITEM_SPELLINGS, form_key, form_name
 from ata_speed.tables.headers import recognise_headers
 from ata_speed.tables.reader import Source, Table, read_table
 
@@ -60,7 +60,7 @@ def long_forms(table: Table, bank: Bank) -> dict[str, Ints]:
     mistakes.raise_any()
     order = np.lexsort((positions, form_of))
     forms = np.split(items[order], np.cumsum(np.bincount(form_of))[:-1])
-    return dict(zip(map(str, distinct), forms, strict=False))
+    return dict(zip(map(form_name, distinct), forms, strict=False))
 
 
 def positions_of(table: Table) -> Floats:
@@ -83,8 +83,10 @@ def _wide_forms(table: Table, bank: Bank) -> dict[str, Ints]:
             continue
         with mistakes.collect():
             filled = replace(table, cells={column: table.cells[column]}).take(~table.blank(column))
-            forms[header] = item_positions(bank, filled, column)
-            _refuse_repeats(filled, np.zeros(len(filled), int), forms[header], column)
+            if (name := form_name(header)) in forms:
+                raise InputError(f"two columns are called '{name}'. Rename one.", at=table.at)
+            forms[name] = item_positions(bank, filled, column)
+            _refuse_repeats(filled, np.zeros(len(filled), int), forms[name], column)
             if not len(filled):
                 raise InputError(f"the form '{header}' has no items.", at=table.at)
     mistakes.raise_any()

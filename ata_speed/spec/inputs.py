@@ -10,6 +10,7 @@ import pandas as pd
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.models.arrays import Ints
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
+from ata_speed.spec.blueprint import check_wording
 from ata_speed.spec.existing import Existing, read_existing, read_reference
 from ata_speed.spec.groups import read_groups
 from ata_speed.spec.model import Bank, Group
@@ -72,6 +73,8 @@ def read_inputs(
         with mistakes.collect():
             existing = read_existing(sheets.get("existing"), items)
     if plans is None or items is None or existing is None:
+        with mistakes.collect():
+            check_wording(sheets.get("blueprint"), mistakes)
         raise InputError(*mistakes.messages)
     files = [sheet.path for sheet in (*sheets.values(), table)]
     notes += items.notes

@@ -15,6 +15,7 @@ from ata_speed.spec.model import Bank
 RESPONSE_MEASURES = ("information", "score")
 TIME_MEASURES = ("mean time", "time variance")
 _MOST_ITEMS_NAMED = 8
+_KEEP_OFF = "keep the item off the forms (when assembling, with an exclude rule)."
 
 
 def require_responses(bank: Bank, items: Ints | None = None) -> ItemResponses:
@@ -27,7 +28,7 @@ def require_responses(bank: Bank, items: Ints | None = None) -> ItemResponses:
         _among(lacking, items),
         "lacks an IRT parameter that its model needs (a above 0; b, or steps b1, b2 and so on; "
         "c for a 3PL item). "
-        "Fill it in, mark the item as not scored, or leave it out with an exclude rule.",
+        f"Fill it in, mark the item as not scored, or {_KEEP_OFF}",
         advice=bank.why_no_responses,
     )
     return bank.responses
@@ -48,7 +49,7 @@ def require_times(bank: Bank, items: Ints | None = None, *, variances: bool = Tr
         bank,
         _among(lacking[:count], items),
         "lacks a time parameter (rt_alpha and rt_beta, rt_phi if the bank has that column, or "
-        "time mean and time sd). Fill it in, or leave the item out with an exclude rule.",
+        f"time mean and time sd). Fill it in, or {_KEEP_OFF}",
     )
     sets = bank.units(np.arange(count) if items is None else items)
     if names := [bank.set_names[unit - count] for unit in sets[(sets >= count) & lacking[sets]]]:

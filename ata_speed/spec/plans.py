@@ -6,7 +6,7 @@ from dataclasses import replace
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.spec.model import FormPlan
 from ata_speed.spec.settings import MOST_FORMS, Length, Settings, parse_length
-from ata_speed.spec.sheets import Row, form_key, placed, rows_of, split_list
+from ata_speed.spec.sheets import Row, form_key, form_name, placed, rows_of, split_list
 from ata_speed.tables.durations import parse_duration
 from ata_speed.tables.names import did_you_mean, listed, quoted
 from ata_speed.tables.table import Table
@@ -102,7 +102,7 @@ def _plan(row: Row, parts: tuple[int, ...], delivered: bool, settings: Settings)
     if row["time limit"]:
         limit = parse_duration(row["time limit"])
     low, high = length or (1, None)
-    return FormPlan(row["form"], low, high, limit, parts, at)
+    return FormPlan(form_name(row["form"]), low, high, limit, parts, at)
 
 
 def _parts(form: int, rows: list[Row], position_of: Mapping[str, int]) -> tuple[int, ...]:

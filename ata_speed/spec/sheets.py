@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -184,6 +185,11 @@ def split_list(text: str) -> list[str]:
     return [entry.strip() for entry in re.split(r"[,;|\n]", text) if entry.strip()]
 
 
+def form_name(typed: str) -> str:
+    """A form's name as it is shown. Exports turn form 1 into 1.0, and some keyboards widen it."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", typed))
+
+
 def form_key(name: str) -> str:
-    """The spelling under which form names are compared. Exports turn form 1 into 1.0."""
-    return re.sub(r"^(\d+)\.0$", r"\1", normalise(name))
+    """The spelling under which form names are compared."""
+    return form_name(normalise(name))

@@ -45,8 +45,12 @@ def write_workbook(sheets: Sheets, path: Path, bank_columns: Sequence[str]) -> N
                 _offer(sheet, place, choices.get((name, column), ()))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(stream.getvalue())
+        path.touch(exist_ok=False)
+        try:
+            path.write_bytes(stream.getvalue())
+        except BaseException:  # half a workbook would block the next attempt
+            path.unlink()
+            raise
     except OSError as error:
         message = f"this cannot be written: {error.strerror}. Choose another place."
         raise InputError(message, at=Origin(str(path))) from None

@@ -29,6 +29,8 @@ _SMALL_BYTES = 200_000
 _LARGE_BYTES = 20_000_000
 _CELLS_AT_ONCE = 2_000_000
 _MEASUREMENT = re.compile(r"-?\d+\.\d{5,}")
+_TIME_HEADER = re.compile(r"(?<![a-z])(time|rt|i?dur|duration|latency|seconds)(?![a-z])", re.I)
+_DECIMAL = re.compile(r"\d+\.\d+")
 
 
 def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Grid, str]:
@@ -49,7 +51,8 @@ def read_delimited(path: Path, at: Origin, expect: Collection[str]) -> tuple[Gri
         skip = find_header(top, expect) + 1
         # The spare column catches a row that overruns, which pandas may otherwise cut short.
         body = _Body(data, delimiter, skip, width + 1)
-        columns = body.columns(_measurements(top[skip:]) if len(data) > _LARGE_BYTES else [])
+        is_large = len(data) > _LARGE_BYTES
+        columns = body.columns(_measurements(top[skip - 1 :], delimiter) if is_large else [])
     except (csv.Error, pd.errors.ParserError) as error:
         raise _unreadable(str(error), at) from None
     return Grid(top[skip - 1], columns, skip + 1), delimiter
@@ -108,10 +111,16 @@ def _codes(texts: NDArray[np.object_], seen: dict[str, int]) -> NDArray[np.integ
     return np.array(places, dtype=np.min_scalar_type(-len(seen) - 1))[codes]
 
 
-def _measurements(rows: list[list[str]]) -> list[int]:
-    """Columns of unrounded numbers: too many distinct ones to hold as text, and never ids."""
+def _measurements(top: list[list[str]], delimiter: str) -> list[int]:
+    """Columns of times or unrounded numbers: too many distinct ones to hold as text, never ids."""
+    header, *rows = top
+    # Between other delimiters, 1.234 may hold a thousands separator.
+    times = {n for n, name in enumerate(header) if delimiter == "," and _TIME_HEADER.search(name)}
     counts = Counter(
-        place for row in rows for place, text in enumerate(row) if _MEASUREMENT.fullmatch(text)
+        place
+        for row in rows
+        for place, text in enumerate(row)
+        if (_DECIMAL if place in times else _MEASUREMENT).fullmatch(text)
     )
     return [place for place, count in counts.items() if 2 * count > len(rows)]
 

@@ -9,6 +9,7 @@ from pytest import approx
 from ata_speed.errors import InputError
 from ata_speed.problem.model import Role
 from ata_speed.solvers.deadline import Deadline
+from ata_speed.solvers.feasibility import Feasibility
 from ata_speed.solvers.linear import ModelTooLarge
 from ata_speed.solvers.milp import fits, solve_milp
 from ata_speed.solvers.outcome import Proof
@@ -47,13 +48,10 @@ def test_a_target_out_of_reach_is_missed_and_not_infeasible():
 
 def test_approximate_rows_prove_nothing():
     rows = [length(3, 2), row([5, 4, 3], high=6, approximate=True)]
-    problem = make_problem(rows, items=3)
-    for outcome in (solve_milp(problem, Deadline(30)), solve_pooled(problem, Deadline(30))):
-        assert (outcome.forms, outcome.proof) == (None, Proof.NONE)
-    assert solve_pooled(problem, Deadline(30), approximate=True).proof is Proof.NONE
+    assert Feasibility(make_problem(rows, items=3)).surely_possible(Deadline(30)) is True
 
     impossible = make_problem([length(3, 4), rows[1]], items=3)
-    assert solve_milp(impossible, Deadline(30)).proof is Proof.INFEASIBLE
+    assert Feasibility(impossible).surely_possible(Deadline(30)) is False
 
 
 def test_a_neighbourhood_respects_the_fixed_forms_and_ignores_absent_ones():

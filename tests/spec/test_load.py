@@ -56,6 +56,19 @@ def test_mistakes_on_every_sheet_come_at_once():
     assert len(message.splitlines()) == 6
 
 
+def test_an_unusable_bank_does_not_hide_the_blueprints_wording():
+    message = refusal(bank="item,b\nA,0\nA,1", blueprint="type,where,min\nitmes,b >,two")
+    for mistake in ("is also in row", "unknown type", "ends too soon", "is not a number"):
+        assert mistake in message
+
+
+@pytest.mark.parametrize("text", ["form,item\n\uff11,A\n1,B\n2.0,C", "\uff11,2.0\nA,C\nB,"])
+def test_form_names_are_the_same_however_their_digits_are_written(text):
+    spec, forms = load_spec_for_forms(bank=table(BANK), forms=table(text))
+    assert [plan.name for plan in spec.forms] == ["1", "2"]
+    assert [len(items) for items in forms] == [2, 1]
+
+
 def test_a_workbook_finds_its_bank_beside_it(tmp_path):
     (tmp_path / "data").mkdir()
     table(BANK).to_csv(tmp_path / "data" / "items.csv", index=False)

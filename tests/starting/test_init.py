@@ -117,6 +117,16 @@ def test_every_setting_and_column_has_help():
     }
 
 
+def test_a_full_disk_leaves_no_half_of_a_workbook(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(type(tmp_path), "write_bytes", fail)
+    with pytest.raises(InputError, match="No space left"):
+        init(tmp_path / "spec.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_nothing_is_overwritten(tmp_path):
     (tmp_path / "mine.xlsx").write_text("a week's work")
     with pytest.raises(InputError, match="never overwritten"):
