@@ -147,7 +147,7 @@ def live(people: int = 40) -> None:
     pool, rng = ata_speed.AdaptiveTest.prepare(SPEC), np.random.default_rng(1)
     began, items = time.perf_counter(), 0
     for _ in range(people):
-        test = ata_speed.AdaptiveTest(pool)
+        test = ata_speed.AdaptiveTest(pool, design="both")
         while item := test.next_item():
             test.record(item, rng.integers(2), rng.lognormal(3.9, 0.5))
             items += 1

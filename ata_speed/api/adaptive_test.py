@@ -46,7 +46,8 @@ class AdaptiveTest:
     spec
         A spec, or what `prepare` made of one; that spares each test the loading.
     design
-        `plain`, `time-prior`, `time-control` or `both`.
+        `plain`, `time-prior`, `time-control` or `both`. With the time prior, speed counts
+        towards the score, so the default leaves it out.
     risk
         The chance of running out of time that time control plans for.
     group
@@ -63,7 +64,7 @@ class AdaptiveTest:
         spec: SpecSource | Pool,
         *,
         bank: Source | None = None,
-        design: str = "both",
+        design: str = "time-control",
         risk: float | str = options.DEFAULT_RISK,
         group: str | None = None,
         max_exposure: float | str | None = None,
