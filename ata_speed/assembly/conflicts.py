@@ -11,6 +11,7 @@ from ata_speed.solvers.feasibility import Rigour, smallest_conflict
 from ata_speed.spec.model import Spec
 
 REMEDY_SECONDS = 2.0
+ITEMS_PER_SECOND = 5000
 _SETTING_TYPES = ("max reference overlap", "whole sets", "length")
 
 
@@ -65,8 +66,8 @@ def explain_conflict(
         explanation.append("No item or set may stand twice among the parts of a form.")
     if not core.irreducible:
         explanation.append("Time ran out before each of these was shown to be part of the cause.")
-    # A large bank is as slow to mend as it was to search.
-    seconds = max(REMEDY_SECONDS, time.monotonic() - began)
+    # A large bank is slow to mend, at least as slow as it was to search.
+    seconds = max(REMEDY_SECONDS, problem.item_count / ITEMS_PER_SECOND, time.monotonic() - began)
     mends = remedies(spec, entries, core.rigour, deadline.within(seconds), solver, searching)
     return Conflict(rules, limits, tuple(explanation), tuple(mends))
 

@@ -16,8 +16,8 @@ from ata_speed.solvers.layout import Layout, separate, units_of
 from ata_speed.solvers.linear import Settings
 from ata_speed.solvers.milp import fits, solve_milp
 from ata_speed.solvers.outcome import Proof
-from ata_speed.solvers.pooled import pool, solve_counts
-from ata_speed.solvers.relaxing import requirements, with_sources
+from ata_speed.solvers.pooled import counts_conflict, pool, solve_counts
+from ata_speed.solvers.relaxing import counts_only, requirements, with_sources
 
 # How many solves may go into finding a smaller conflict than an irreducible one.
 MOST_TRIALS = 30
@@ -123,7 +123,9 @@ def smallest_conflict(
 
     Those in `background` do not count towards the size, and are dropped last, in that order.
     """
-    test = Feasibility(problem, solver)
+    whole = Feasibility(problem, solver)
+    in_counts = counts_conflict(whole.problem, deadline, solver)
+    test = Feasibility(counts_only(whole.problem), solver) if in_counts else whole
     problem = test.problem
     rigour = next((r for r in Rigour if test.possible(r, deadline) is False), None)
     if rigour is None:

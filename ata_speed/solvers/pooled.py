@@ -16,12 +16,15 @@ from ata_speed.solvers.choices import coefficient_count
 from ata_speed.solvers.deadline import Deadline
 from ata_speed.solvers.formulation import Formulation, Goal, Stage
 from ata_speed.solvers.layout import Layout, longest, pooled
-from ata_speed.solvers.linear import ModelTooLarge, Settings, Solution
+from ata_speed.solvers.linear import LinearModel, ModelTooLarge, Settings, Solution
 from ata_speed.solvers.outcome import Outcome, Proof
+from ata_speed.solvers.relaxing import counts_only
 
 # Past this size, rows that apply to only some of the forms are left out.
 MOST_COEFFICIENTS_BY_KIND = 1_000_000
 MOST_TANGENTS = 8
+# From this many items on, even a linear relaxation takes a noticeable time.
+LARGE_BANK = 5000
 # With relative tolerances, the model can tell only whether the deviation must exceed one level.
 NO_MATCH = 1.001
 
@@ -50,6 +53,8 @@ def solve_pooled(
     lp_only
         Allow fractional uses, which is much faster and seldom weakens the bounds by much.
     """
+    if lp_only and counts_conflict(problem, deadline, solver):
+        return Outcome(proof=Proof.INFEASIBLE)
     problem, layout = pool(problem)
     settings = Settings(solver, seed, node_limit)
 
@@ -94,10 +99,40 @@ def solve_counts(
         linear = model.finish()
     except ModelTooLarge as error:
         return Solution(failure=str(error)), None
-    if lp_only:
-        linear = replace(linear, integer=np.zeros_like(linear.integer))
-    solution = solve_linear(linear, deadline, settings)
+    solution = (_solve_fractions if lp_only else solve_linear)(linear, deadline, settings)
     return solution, None if solution.point is None else solution.point[model.columns]
+
+
+def _solve_fractions(model: LinearModel, deadline: Deadline, settings: Settings) -> Solution:
+    """The linear relaxation, with columns that are alike taken as one and shared out evenly."""
+    model = replace(model, integer=np.zeros_like(model.integer))
+    if len(model.cost) < LARGE_BANK:
+        return solve_linear(model, deadline, settings)
+    # Two random combinations of the rows tell columns apart.
+    prints = np.random.default_rng(0).random((2, len(model.row_low))) @ model.matrix
+    signatures = np.column_stack([*prints, model.cost, model.low, model.high])
+    _, first, kind, size = np.unique(signatures, True, True, True, axis=0)
+    merged = replace(
+        model,
+        matrix=model.matrix[:, first],
+        low=model.low[first] * size,
+        high=model.high[first] * size,
+        integer=model.integer[first],
+        cost=model.cost[first],
+    )
+    solution = solve_linear(merged, deadline, settings)
+    if solution.point is None:
+        return solution
+    return replace(solution, point=(solution.point / size)[kind.ravel()])
+
+
+def counts_conflict(problem: Problem, deadline: Deadline, solver: str | None) -> bool:
+    """Whether the counts alone are impossible. Asked only of a bank whose whole model is slow."""
+    if problem.item_count < LARGE_BANK:
+        return False
+    counted, layout = pool(counts_only(problem))
+    solution, _ = solve_counts(counted, layout, Stage(Goal.COST), deadline, Settings(solver), True)
+    return solution.proof is Proof.INFEASIBLE
 
 
 def pool(problem: Problem) -> tuple[Problem, Layout]:

@@ -41,6 +41,17 @@ def requirements(problem: Problem) -> Problem:
     return replace(with_rows(problem, kept & ~problem.approximate), links=links)
 
 
+def counts_only(problem: Problem) -> Problem:
+    """The requirements that count units. To these, a large bank is a few kinds of item."""
+    kept = (problem.role == Role.REQUIRED) & ~problem.approximate & only_counts(problem)
+    return replace(with_rows(problem, kept), enemies=problem.enemies[:0], max_overlap=None)
+
+
+def only_counts(problem: Problem) -> Flags:
+    """Per row, whether all its coefficients are 1 or -1."""
+    return np.asarray(abs(problem.matrix - problem.matrix.sign()).sum(axis=1) == 0)
+
+
 def with_sources(problem: Problem, kept: Collection[int]) -> Problem:
     """The problem as if the user had written only these rows and settings."""
     rows = np.isin(problem.source, list(kept)) | (problem.role == Role.OBJECTIVE)

@@ -5,7 +5,7 @@ import pytest
 from ata_speed.assembly import conflicts
 from ata_speed.assembly.conflicts import explain_conflict
 from ata_speed.problem.build import build_problem
-from ata_speed.solvers import feasibility
+from ata_speed.solvers import feasibility, pooled
 from ata_speed.solvers.deadline import Deadline
 from tests.tiny import spec_of
 
@@ -53,7 +53,9 @@ def test_too_few_items(searching):
     )
 
 
-def test_minimums_that_exceed_the_length():
+@pytest.mark.parametrize("large_bank", [pooled.LARGE_BANK, 0])
+def test_minimums_that_exceed_the_length(monkeypatch, large_bank):
+    monkeypatch.setattr(pooled, "LARGE_BANK", large_bank)
     conflict = explain(count("deep", "dok = 3", 2), count("plain", "dok = 1", 5))
     assert conflict.names == ("deep", "plain")
     assert "minimums that add up to 7, but 'length'" in conflict.explanation[-1]
