@@ -70,6 +70,7 @@ def _options(model: LinearModel, settings: Settings, seconds: float, folder: Pat
         options += f" -ratioGap {settings.gap} -allowableGap 1e-7 -increment 1e-7"
         # Its inner depth-first search heeds neither the clock nor SIGINT, so it loses incumbents.
         options += " -depthMiniBab -999"
+        options += " -liftAndProjectCuts off"  # they abort CBC on some models of partial sets
         if settings.node_limit is not None:
             options += f" -maxNodes {settings.node_limit}"
         if settings.hint is not None:
