@@ -159,6 +159,10 @@ def _bounds(row: Row, kind: str, forms: FormNumbers, scope: Scope) -> tuple[floa
     if kind not in _OF_COLUMN:
         if min(low or 0, high or 0) < 0:
             raise InputError("a count cannot be negative.")
+        for bound, value in (("min", low), ("max", high)):
+            if value and value < 1 and not row[bound].endswith("%"):
+                share = f", or {100 * value:g}% for a share of the length" if percent else ""
+                raise InputError(f"{bound} {row[bound]} is no count. Write a whole number{share}.")
         if low is not None and row["min"].endswith("%"):
             low = math.ceil(low * _common_length(forms, scope) - 1e-9)
         if high is not None and row["max"].endswith("%"):
@@ -251,6 +255,10 @@ def _overlaps(rule: Rule, of: str, scope: Scope) -> Iterator[Rule]:
             if scope.leaves([other, *rule.forms]) != {other, *rule.forms}:
                 raise InputError("overlap between new forms must name forms without parts.")
             forms = tuple(form for form in rule.forms if form != other)
+            if not forms and len(names) == 1 and scope.finished is None:
+                raise InputError(
+                    f"{quoted(typed)} is compared only with itself. Name another."
+                )
             yield replace(own, shape=Shape.SHARED, forms=forms, other_form=other, of=name)
         elif name not in scope.absent:
             hint = did_you_mean(name, [*known, *scope.position_of])

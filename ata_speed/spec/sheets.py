@@ -53,6 +53,7 @@ _OTHER_NAMES = {
     "goals": "targets",
     "objectives": "targets",
 }
+_FORM_NAMES = ("form", "name", "form name", "form id", "module", "booklet")
 _REMARK = re.compile(r"(notes?|comments?|remarks?|description|help|rationale|why)\b|#")
 
 
@@ -80,10 +81,13 @@ def read_spec_sheets(source: SpecSource, notes: list[str], mistakes: Mistakes) -
 
 def _lists_items(table: Table) -> bool:
     """Assembled forms are often saved beside their spec under the same name as the plan."""
-    table = recognise_headers(table, {"item": ITEM_SPELLINGS})
-    return "item" in table or not any(
-        closest(name, COLUMNS["forms"][1:]) or name == "form" for name in table.columns
-    )
+    if "item" in table:
+        return True
+    names = next((table.text(column) for column in _FORM_NAMES if column in table), None)
+    if names is not None:  # a plan names each form once, whatever its other columns are called
+        has_items = "item" in recognise_headers(table, {"item": ITEM_SPELLINGS})
+        return has_items and len(set(names)) < len(names)
+    return not any(closest(column, COLUMNS["forms"][1:]) for column in table.columns)
 
 
 def _with_known_columns(name: str, table: Table, mistakes: Mistakes) -> Table:

@@ -69,6 +69,19 @@ def test_form_names_are_the_same_however_their_digits_are_written(text):
     assert [len(items) for items in forms] == [2, 1]
 
 
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"forms": "form,items\nlong,4\nshort,2"}, "unknown column 'items'"),
+        ({"forms": "name,size\nlong,4\nshort,2"}, "unknown column 'size'"),
+        ({"blueprint": "type,max\nitems,0.4"}, "or 40% for a share"),
+        ({"blueprint": "type,of,max,forms\noverlap,1,0,1"}, "only with itself"),
+    ],
+)
+def test_what_would_lapse_or_be_misread_is_refused(given, message):
+    assert message in refusal(**given)
+
+
 def test_a_workbook_finds_its_bank_beside_it(tmp_path):
     (tmp_path / "data").mkdir()
     table(BANK).to_csv(tmp_path / "data" / "items.csv", index=False)
