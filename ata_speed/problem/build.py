@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ata_speed.errors import Origin
-from ata_speed.models.arrays import Forms
 from ata_speed.problem.model import Link, Problem, Source
 from ata_speed.problem.risk_rows import risk_rows
 from ata_speed.problem.rows import Row, rule_rows, target_row
@@ -14,8 +13,8 @@ from ata_speed.problem.use import use_limits
 from ata_speed.spec.model import Aim, Rule, Spec
 
 
-def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
-    """The spec as rows. Those for the risk of running out of time are most accurate at `near`."""
+def build_problem(spec: Spec) -> Problem:
+    """The spec as rows. Those for the risk of running out of time are a first approximation."""
     bank = spec.bank
     sources: dict[Source, int] = {}
 
@@ -36,7 +35,7 @@ def build_problem(spec: Spec, near: Forms | None = None) -> Problem:
     for target in spec.targets:
         if target.values is not None:
             labelled.append((number(target.name, target.origin), target_row(target, target.values)))
-    labelled += ((number(source.name, source.origin), row) for source, row in risk_rows(spec, near))
+    labelled += ((number(source.name, source.origin), row) for source, row in risk_rows(spec, None))
 
     rows = [row for _, row in labelled]
     matrix = stack([row.units for row in rows], [row.values for row in rows], bank.unit_count)

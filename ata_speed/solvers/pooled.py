@@ -34,7 +34,6 @@ def solve_pooled(
     deadline: Deadline,
     *,
     solver: str | None = None,
-    seed: int = 0,
     best: bool = False,
     node_limit: int | None = None,
     gap: float = 0.0,
@@ -56,7 +55,7 @@ def solve_pooled(
     if lp_only and counts_conflict(problem, deadline, solver):
         return Outcome(proof=Proof.INFEASIBLE)
     problem, layout = pool(problem)
-    settings = Settings(solver, seed, node_limit)
+    settings = Settings(solver, node_limit=node_limit)
 
     def solve(stage: Stage, gap: float = 0.0) -> tuple[Solution, Floats | None]:
         own = replace(settings, gap=gap)
