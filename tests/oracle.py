@@ -98,7 +98,8 @@ class Oracle:
         """For each anchor, the forms that include it."""
         forms = {}
         for rule in self.blueprint:
-            for item in self.matching(rule) if rule["type"] == "include" else ():
+            binding = not rule.get("weight") or set(self.scope(rule)) >= set(self.plain)
+            for item in self.matching(rule) if rule["type"] == "include" and binding else ():
                 forms.setdefault(item, set()).update(self.scope(rule))
         return forms
 

@@ -32,7 +32,9 @@ def _anchor_appearances(spec: Spec) -> Ints:
     counts = np.zeros(len(spec.bank.ids), np.int64)
     forms_of: dict[int, set[int]] = defaultdict(set)
     for rule in spec.rules:
-        if rule.type == "include":
+        # A mere preference on some forms would otherwise buy the item extra uses on the others.
+        binding = rule.weight is None or set(rule.forms) >= set(range(spec.form_count))
+        if rule.type == "include" and binding:
             for item in rule.units[rule.units < len(counts)].tolist():
                 forms_of[item].update(rule.forms)
     for item, forms in forms_of.items():

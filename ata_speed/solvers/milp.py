@@ -130,7 +130,7 @@ class _Ranking:
         if self.forms is None:
             return Outcome(None, first.proof, bound, failure=self.failure)
 
-        steps, cost_bound = [first], None
+        steps = [first]
         if prefers and self.standing.cost > SLACK:
             deviation, loss, _ = self.standing
             limit = 1.0 if deviation <= 1 else deviation * (1 + 1e-8)
@@ -138,12 +138,11 @@ class _Ranking:
                 Goal.COST, limit, loss + 1e-8 * max(abs(loss), 1) if loss > -np.inf else np.inf
             )
             steps.append(self._minimize(stage, deadline))
-            cost_bound = None if optimizes else max(steps[-1].bound, 0.0)
         if best and prefers and not optimizes and self.standing.deviation <= 1 + SLACK:
             steps.append(self._lower_deviation(0.0, self.standing.cost + 1e-8, deadline))
         proved = all(step.proof is Proof.OPTIMAL for step in steps)
         proof = Proof.OPTIMAL if proved else Proof.NONE
-        return Outcome(self.forms, proof, bound, cost_bound, failure=self.failure)
+        return Outcome(self.forms, proof, bound, failure=self.failure)
 
     def _lower_deviation(self, floor: float, cost: float, deadline: Deadline) -> _Step:
         stage = Stage(Goal.DEVIATION, floor, cost=cost)

@@ -20,8 +20,6 @@ class Outcome:
     proof: Proof = Proof.NONE
     # No forms have a better objective or, without one, a lower deviation than this.
     bound: float | None = None
-    # No forms that match their targets have preferences that cost less than this.
-    cost_bound: float | None = None
     uses: Floats | None = None  # from the pooled model: how many forms hold each item
     failure: str = ""  # why the solver gave no answer, if it broke down
 

@@ -62,7 +62,7 @@ def solve_pooled(
         solution, counts = solve_counts(problem, layout, stage, deadline, own, lp_only)
         return solution, None if counts is None else counts[:, : problem.item_count].sum(axis=0)
 
-    if optimizes := problem.has(Role.OBJECTIVE):
+    if problem.has(Role.OBJECTIVE):
         first, uses = solve(Stage(Goal.LOSS), gap)
         bound = -first.bound if problem.maximize else first.bound
     else:
@@ -71,16 +71,11 @@ def solve_pooled(
         bound = first.bound if first.bound > floor + SLACK else min(first.bound, 0.0)
         if problem.has(Role.EQUAL_RELATIVE) and len(layout.scopes) > 1:
             bound = NO_MATCH if bound > NO_MATCH + SLACK else min(bound, 0.0)
-    cost_bound = None
-    if problem.has(Role.PREFERRED) and uses is not None and (optimizes or bound <= 1):
-        second, cheapest = solve(Stage(Goal.COST))
-        cost_bound = max(second.bound, 0.0)
-        uses = uses if optimizes or cheapest is None else cheapest
 
     if first.proof is Proof.INFEASIBLE:
         return Outcome(proof=Proof.INFEASIBLE)
     known = bound if np.isfinite(bound) else None
-    return Outcome(bound=known, cost_bound=cost_bound, uses=uses, failure=first.failure)
+    return Outcome(bound=known, uses=uses, failure=first.failure)
 
 
 def solve_counts(

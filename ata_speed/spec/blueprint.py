@@ -256,9 +256,7 @@ def _overlaps(rule: Rule, of: str, scope: Scope) -> Iterator[Rule]:
                 raise InputError("overlap between new forms must name forms without parts.")
             forms = tuple(form for form in rule.forms if form != other)
             if not forms and len(names) == 1 and scope.finished is None:
-                raise InputError(
-                    f"{quoted(typed)} is compared only with itself. Name another."
-                )
+                raise InputError(f"{quoted(typed)} is compared only with itself. Name another.")
             yield replace(own, shape=Shape.SHARED, forms=forms, other_form=other, of=name)
         elif name not in scope.absent:
             hint = did_you_mean(name, [*known, *scope.position_of])

@@ -10,6 +10,7 @@ import pytest
 import ata_speed
 from ata_speed.assembly import solver_stages
 from ata_speed.assembly.incumbent import Incumbent
+from ata_speed.problem.verdict import judge
 from ata_speed.solvers.outcome import Outcome, Proof
 from ata_speed.solvers.search.course import Search
 from ata_speed.solvers.search.engine import Engine
@@ -119,3 +120,25 @@ def test_a_job_past_the_size_limit_is_refused():
     sheets = frames(settings={"forms": 10_000, "length": 2}) | {"bank": pd.DataFrame(bank)}
     with pytest.raises(ata_speed.InputError, match="10,000 forms times 50,001 items"):
         ata_speed.assemble(sheets)
+
+
+def test_equal_forms_move_to_the_one_that_is_kept_whole():
+    bank = simulated_bank(400, seed=2, enemies=0)
+    wordiest = bank.nlargest(120, "words")["item"].iloc[5::6]
+    result = ata_speed.assemble(
+        frames(
+            bank=bank,
+            settings={"forms": 3, "length": 20},
+            targets=[{"measure": "sum of words", "goal": "equal", "tolerance": 1}],
+            existing=[{"form": "1", "item": item, "role": "keep"} for item in wordiest],
+        )
+    )
+    totals = result.items.groupby("form")["words"].sum()
+    assert (abs(totals - bank["words"][wordiest.index].sum()) <= 2).all()
+
+
+def test_a_preferred_item_gets_no_extra_uses_on_other_forms():
+    wish = {"type": "include", "where": "item = A", "forms": "1", "weight": 1}
+    spec = spec_of(bank=BANK, settings={"forms": 3, "length": 2}, blueprint=[wish])
+    verdict = judge(spec, (np.array([2, 3]), np.array([0]), np.array([0, 1])))
+    assert "max item use" in {finding.rule for finding in verdict.findings}

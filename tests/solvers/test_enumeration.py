@@ -40,8 +40,6 @@ def test_models_agree_with_enumeration(seed, monkeypatch, solver=None):
     assert (full.proof, pooled.proof) == (Proof.OPTIMAL, Proof.NONE)
     optimizes = problem.has(Role.OBJECTIVE)
     least = min(found[optimizes] for found in ranks)
-    cheapest = min((cost for deviation, _, cost in ranks if deviation <= 1), default=1e9)
     for outcome in (full, pooled):
         bound = -outcome.bound if optimizes and problem.maximize else outcome.bound
         assert bound <= least + 1e-6 * max(1, abs(least))
-        assert (outcome.cost_bound or 0) <= cheapest + 1e-6

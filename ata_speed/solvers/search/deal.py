@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from ata_speed.models.arrays import Floats, Ints
 from ata_speed.models.irt import logistic
+from ata_speed.problem.model import Role
 from ata_speed.solvers.search.engine import Engine
 from ata_speed.solvers.search.layout import Layout
 from ata_speed.solvers.search.state import FORCED, NONE, OPEN
@@ -35,7 +36,7 @@ def deal(engine: Engine, rng: np.random.Generator) -> None:
         else:
             hands = _hands(engine, forms, lengths[forms].mean(), rng)
         for form, hand in zip(forms, hands, strict=True):
-            engine.place(form, hand, lengths[form])
+            engine.place(form, hand, layout.lengths[form, 0] if len(hand) else lengths[form])
 
 
 def starting_lengths(layout: Layout) -> Floats:
@@ -56,12 +57,14 @@ def _hands(engine: Engine, forms: list[int], length: float, rng: np.random.Gener
 
     slots = engine.panel.slot_rows
     slots = slots[layout.rows.applies[forms[0], slots] & (layout.rows.pair[slots] == NONE)]
+    slots = slots[~np.isin(layout.rows.role[slots], (Role.EQUAL, Role.EQUAL_RELATIVE))]
     rows = s.rows[slots]
     values = layout.rows.matrix[slots][:, :count].toarray()
     low, high = rows["pull_low"], rows["pull_high"]
     inset = np.minimum((high - low) / 4, rows["spread"])
+    longest = max(length, layout.lengths[forms, 1].mean() - 1)
     values = np.vstack([values, layout.size])
-    low, high = np.append(low + inset, length), np.append(high - inset, length)
+    low, high = np.append(low + inset, length), np.append(high - inset, longest)
     chance = _chances(values, low - values @ fixed, high - values @ fixed, room)
 
     # Systematic sampling along the content categories gives each form its share of each.

@@ -151,6 +151,7 @@ class Engine:
 
         An `equal` row is judged by the middle of its totals but steered towards their mean, which
         is the only common value there can be when the forms share out a fixed stock of items.
+        Through its bias, a form that cannot move draws that mean to itself.
         """
         rows, matched = self.layout.rows, self._matched
         low, high = rows.low[matched], rows.high[matched]
@@ -159,7 +160,9 @@ class Engine:
         if equal.any():
             totals = self._totals(matched[equal])
             middle = (np.fmax.reduce(totals) + np.fmin.reduce(totals)) / 2
-            goal[equal] = np.nanmean(totals, axis=0) if steering else middle
+            # A bias takes several steps in one visit; undamped, the mean would swing ever wider.
+            pulled = totals + self.state.cells["bias"][:, matched[equal]] / 4
+            goal[equal] = np.nanmean(pulled, axis=0) if steering else middle
             relative = rows.role[matched] == Role.EQUAL_RELATIVE
             tolerance[relative] *= np.abs(goal[relative])
         return goal, tolerance
