@@ -96,10 +96,10 @@ def list_swaps(s: State, p: Panel, v: Sieve, form: int, dimensions: int) -> int:
 
 
 @kernel
-def keep_shortest(s: State, p: Panel, v: Sieve, form: int, dimensions: int, wanted: int) -> int:
-    """Keep, as vectors, the shortest swaps that pass an exact trial. The first is no swap."""
-    listed = list_swaps(s, p, v, form, dimensions)
-    longest = cut_off(v, listed, wanted - 1)
+def keep_shortest(
+    s: State, p: Panel, v: Sieve, form: int, dimensions: int, listed: int, longest: float
+) -> int:
+    """Keep, as vectors, the short swaps that pass an exact trial. The last is no swap at all."""
     count = 0
     for index in range(listed):
         out_column, into_column = v.swaps[index].out_column, v.swaps[index].into_column
@@ -208,7 +208,8 @@ def finish(s: State, p: Panel, v: Sieve, form: int, swaps: int, pairs: int) -> b
     dimensions = frame_box(s, p, v, form)
     if dimensions == 0:
         return False
-    swaps = keep_shortest(s, p, v, form, dimensions, swaps)
+    listed = list_swaps(s, p, v, form, dimensions)
+    swaps = keep_shortest(s, p, v, form, dimensions, listed, cut_off(v, listed, swaps - 1))
     count = pair_up(s, v, dimensions, swaps, pairs)
     trials = 0
     # Of two points that cancel, one lies at or above the middle of the grid.
