@@ -5,7 +5,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from ata_speed.frames import with_deep_stack
 
+
+@with_deep_stack
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         from ata_speed.cli.app import exit_status
@@ -16,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(exit_status(list(arguments)))
     # Libraries load a great many objects that live as long as the process. Searching them for
     # garbage, while loading and again at exit, takes a fifth of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     status = exit_status(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from ata_speed.frames import with_deep_stack
 from ata_speed.models.arrays import Ints
 from ata_speed.solvers.search.state import Panel, Sieve, State, blank_state, new_panel, new_sieve
 
@@ -65,6 +66,7 @@ def _collection_put_off() -> Iterator[None]:
             gc.enable()
 
 
+@with_deep_stack
 def _compile(function: Function, callable_from_python: bool) -> Function:
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(NUMBA_TYPE[parameter.annotation] for parameter in parameters)
