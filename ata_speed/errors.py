@@ -1,6 +1,6 @@
 """Mistakes in the user's input, and where they stand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -34,6 +34,14 @@ class InputError(ValueError):
         if hidden := len(self.messages) - len(shown):
             shown.append(f"... and {hidden} more.")
         return "\n".join(shown)
+
+
+class Caution(str):
+    """A note that could change how a result is read, and so belongs beside its headline."""
+
+
+def cautions(notes: Iterable[str]) -> list[str]:
+    return [note for note in dict.fromkeys(notes) if isinstance(note, Caution)]
 
 
 class Mistakes:

@@ -65,8 +65,11 @@ def adaptive_spec(spec: Spec) -> tuple[Spec, list[str]]:
         )
     if settings:
         left_out.append(f"Settings for fixed forms are left out: {listed(settings)}.")
-    if any(kept.form == 0 and kept.position for kept in spec.kept):
-        left_out.append("Kept items are on every test, but their positions are left out.")
+    if kept := sum(kept.form == 0 for kept in spec.kept):
+        left_out.append(
+            f"Kept items ({kept:,}) are on every test, and only the rest adapts. Their positions "
+            "are left out."
+        )
     single = replace(
         spec,
         forms=(plan,),

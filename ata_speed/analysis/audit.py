@@ -10,7 +10,7 @@ from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison, compare_totals
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
-from ata_speed.errors import InputError
+from ata_speed.errors import Caution, InputError
 from ata_speed.models.arrays import Floats, Forms, Ints
 from ata_speed.models.speed import Population, TimeEvidence
 from ata_speed.models.speeds import Speeds
@@ -18,8 +18,10 @@ from ata_speed.models.times import ItemTimes
 from ata_speed.problem.verdict import Verdict, judge
 from ata_speed.spec.measures import require_times
 from ata_speed.spec.model import Spec
+from ata_speed.tables.ids import refuse_lookalikes
 
 MOST_FORMS_COMPARED = 12
+WHOLE_FORM = 0.75  # with less of the shortest form than this, the time limit says nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,16 @@ def audit_forms(spec: Spec, forms: Forms, log: Log | None = None) -> Audit:
                 "No speed SD was given, so speeds are taken to be normal with the mean "
                 f"({speeds.mean:z.3f}) and SD ({speeds.sd:.3f}) estimated from the log."
             )
-        observed = _comparisons(responses, Profiles.of(spec, forms, takers), spec)
+        profiles, met = Profiles.of(spec, forms, takers), np.median(np.bincount(responses.person))
+        whole_forms = float(met) >= WHOLE_FORM * min(map(len, profiles.items))
+        if not whole_forms:
+            notes.append(
+                Caution(
+                    f"People in the log typically met only {met:.0f} of the forms' items. Their "
+                    "totals check the model, but are not those of whole forms."
+                )
+            )
+        observed = _comparisons(responses, profiles, spec, with_limits=whole_forms)
     return Audit(spec, forms, verdict, Profiles.of(spec, forms, takers), observed, tuple(notes))
 
 
@@ -75,6 +86,7 @@ class _Responses:
         times = require_times(spec.bank, on_forms)
         if log.seconds is None or not log.timed.any():
             raise InputError("the log has no times to compare. Add a time column.", at=log.origin)
+        refuse_lookalikes(log.item_ids, spec.bank.ids, "item", "the bank", log.origin)
         positions = np.array([spec.bank.position_of.get(name, -1) for name in log.item_ids])
         wanted = np.isin(positions, on_forms)
         kept = log.timed & wanted[log.item]
@@ -134,9 +146,11 @@ class _Responses:
         return form
 
 
-def _comparisons(responses: _Responses, profiles: Profiles, spec: Spec) -> tuple[Comparison, ...]:
+def _comparisons(
+    responses: _Responses, profiles: Profiles, spec: Spec, *, with_limits: bool
+) -> tuple[Comparison, ...]:
     """The whole log, then the most-taken forms, whose gaps could cancel in the whole."""
-    limits = [plan.time_limit_seconds for plan in spec.forms]
+    limits = [plan.time_limit_seconds if with_limits else None for plan in spec.forms]
     whole = profiles.names[0] if len(limits) == 1 else "all forms"
     parts = [(whole, limits[0] if len(set(limits)) == 1 else None, responses)]
     if len(profiles.names) > 1:

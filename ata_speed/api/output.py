@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import shutil
 import tempfile
@@ -87,9 +88,9 @@ class OutputFolder:
         for path in earlier:
             shutil.copy2(path, old / path.name)
         # Files that this run does not make must not pass for its own, nor be lost. Nor may
-        # those that another command, or the user, put here.
+        # those that another command put here, or that the user put here or edited.
         stale = [path for path in earlier if path.name not in names]
-        keep_earlier = stale or (earlier and not self._holds_own_results())
+        keep_earlier = stale or (earlier and (not self._holds_own_results() or self._edited()))
         touched: list[str] = []
         try:
             for path in stale:
@@ -99,7 +100,9 @@ class OutputFolder:
                 (stage / "new" / name).replace(self.path / name)
                 touched.append(name)
             if keep_earlier:
-                old.rename(self._unused_folder("earlier", (old / earlier[0].name).stat().st_mtime))
+                kept = self._unused_folder("earlier", (old / earlier[0].name).stat().st_mtime)
+                old.rename(kept)
+                logging.getLogger("ata_speed").info("The earlier files are kept in %s.", kept)
         except BaseException:
             for name in touched:
                 if (old / name).exists():
@@ -135,6 +138,11 @@ class OutputFolder:
         with suppress(OSError, ValueError, KeyError, TypeError):
             return json.loads((self.path / "result.json").read_bytes())["command"] == self.command
         return False
+
+    def _edited(self) -> bool:
+        """A run writes result.json last, so a file newer than that has been saved since."""
+        written = (self.path / "result.json").stat().st_mtime_ns
+        return any(path.stat().st_mtime_ns > written for path in self._existing())
 
     def _refuse_locked_files(self) -> None:
         for path in self._existing():

@@ -12,7 +12,7 @@ from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
 from ata_speed.analysis.time_limit import SMALLEST_RISK, TimeLimits
 from ata_speed.api.options import Duration, limit_option, option, speed_sd_option
 from ata_speed.api.result import Folder, Result, input_files
-from ata_speed.errors import InputError, Mistakes
+from ata_speed.errors import Caution, InputError, Mistakes
 from ata_speed.models.arrays import Forms
 from ata_speed.models.speeds import Speeds
 from ata_speed.report.document import Document, Table
@@ -132,7 +132,7 @@ def _limits(
     spec: Spec, forms: Forms, population: Speeds | None, proportion: float | None, notes: list[str]
 ) -> TimeLimits:
     takers = (Takers(EVERYONE, population),) if population else takers_of(spec)
-    cautions = [note for note in spec.notes if note.startswith("No forms were given")]
+    cautions: list[str] = [note for note in spec.notes if isinstance(note, Caution)]
     notes = [note for note in (*spec.notes, *notes) if note not in cautions]
     if population and any(str(group.origin) for group in spec.groups):
         cautions.append("The speeds given replace the spec's speed SD and groups.")

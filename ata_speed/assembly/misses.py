@@ -17,6 +17,7 @@ from ata_speed.spec.model import Spec
 MOST_TARGETS_SHOWN = 6
 # A bound this close to the deviation reached leaves nothing worth waiting for.
 NEARLY_BEST = 0.99
+_UNITS = {"mean time": " s", "time variance": " s²"}
 
 
 def explain_miss(
@@ -68,12 +69,14 @@ def _missed(verdict: Verdict, column: int) -> str:
     if not math.isfinite(achieved - goal):
         return f"{text}: its value is unknown on {verdict.spec.forms[form].name}."
     error, asked = abs(achieved - goal), float(f"{checks.tolerance[column]:.3g}")
-    reached = figure(_rounded(error, up=True))
+    unit, name = _UNITS.get(target.measure, ""), verdict.spec.forms[form].name
+    reached = figure(_rounded(error, up=True)) + unit
     if goal and target.values is not None:
         reached += f" ({figure(_rounded(100 * error / abs(goal), up=True))}%)"
     return (
-        f"{text}: {verdict.spec.forms[form].name} has {figure(achieved)} for a goal of "
-        f"{figure(goal)}. The tolerance reached is {reached}, against {figure(asked)} asked."
+        f"{text}: {'form ' * name.isdigit()}{name} has {figure(achieved)}{unit} for a goal of "
+        f"{figure(goal)}{unit}. The tolerance reached is {reached}, against {figure(asked)}{unit} "
+        "asked."
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -69,7 +69,9 @@ def _rule_demand(spec: Spec, rules: Sequence[Rule]) -> str:
     }.get(rule.type)
     counted = rule.type in ("items", "sets", "items per set")
     text = text or (
-        f"{bounds} {rule.type}{scope}" if counted else f"a {rule.type} of {bounds}{scope}"
+        f"{bounds} {rule.type}{scope}"
+        if counted
+        else f"a {rule.type} of {bounds} for {rule.column}{scope}"
     )
     return text + on_forms(spec, rules)
 
@@ -94,10 +96,23 @@ def reasons(spec: Spec, problem: Problem, entries: Sequence[Source]) -> list[str
     """The arithmetic behind a conflict, where it is simple enough to state."""
     rules = [rule for source in entries for rule in rules_of(spec, source) if rule.weight is None]
     counts = [rule for rule in rules if rule.type in _COUNTS and rule.shape is Shape.TOTAL]
-    found = list(_shortages(spec, problem, rules, counts)) or list(_clashes(counts))
+    found = (
+        list(_required_but_barred(spec, counts))
+        or list(_shortages(spec, problem, rules, counts))
+        or list(_clashes(counts))
+    )
     if problem.sources[problem.enemies_source] in entries:
         found += _enemies_required(spec, counts)
     return found[:MOST_REASONS]
+
+
+def _required_but_barred(spec: Spec, counts: Sequence[Rule]) -> Iterator[str]:
+    required = [rule for rule in counts if rule.type in ("include", "keep")]
+    bans = [rule for rule in counts if rule.high == 0]
+    for rule, ban in product(required[:MOST_RULES_COMPARED], bans[:MOST_RULES_COMPARED]):
+        if _meet(rule, [ban]) and len(both := np.intersect1d(rule.units, ban.units)):
+            names = some_names([spec.bank.unit_name(unit) for unit in both])
+            yield f"Required by '{rule.name}' but barred by '{ban.name}': {names}."
 
 
 def _shortages(

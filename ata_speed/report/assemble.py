@@ -2,6 +2,7 @@
 
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.assembly.result import Assembly, Status
+from ata_speed.errors import cautions
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report import forms
 from ata_speed.report.document import Bullets, Document, KeyFigure, Section, Table, Tone
@@ -35,7 +36,11 @@ def assemble_document(assembly: Assembly, profiles: Profiles | None) -> Document
         TITLE,
         _headline(verdict),
         Tone.GOOD if verdict.passed and not assembly.interrupted else Tone.WARNING,
-        [*_lead(assembly, verdict), *filter(None, [risk_sentence(profiles)])],
+        [
+            *_lead(assembly, verdict),
+            *filter(None, [risk_sentence(profiles)]),
+            *cautions(assembly.spec.notes),
+        ],
         [*figures, *time_figures(profiles)],
         [
             findings_section(verdict),
@@ -92,7 +97,9 @@ def _optimized(assembly: Assembly, verdict: Verdict, value: float) -> str:
     aims = (Aim.MAXIMIZE, Aim.MINIMIZE)
     names = [target.name for target in verdict.spec.targets if target.aim in aims]
     worst = "smallest" if _maximizes(verdict) else "largest"
-    reached = f"The {worst} {listing([*dict.fromkeys(names)])} on any form is {number(value)}"
+    names, several = [*dict.fromkeys(names)], len(verdict.items) > 1
+    subject = f"{worst} {listing(names)}" if several or names[1:] else names[0]
+    reached = f"The {subject}{' on any form' * several} is {number(value)}"
     if assembly.status is Status.OPTIMAL:
         return f"{reached}, which is proven to be the best possible."
     if assembly.bound is None:

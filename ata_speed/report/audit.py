@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ata_speed.analysis.audit import Audit
+from ata_speed.errors import cautions
 from ata_speed.problem.verdict import Verdict
 from ata_speed.report import forms
 from ata_speed.report.document import Document, Table, Tone
@@ -38,7 +39,7 @@ def audit_document(audit: Audit) -> Document:
         "Audit of forms",
         headline,
         tone,
-        lead,
+        [*lead, *cautions(audit.notes)],
         [*verdict_figures(verdict), *time_figures(profiles)],
         [
             findings_section(verdict),

@@ -8,6 +8,7 @@ import numpy as np
 
 from ata_speed.analysis.calibration import checks as limits
 from ata_speed.analysis.calibration.calibration import Calibration
+from ata_speed.errors import cautions
 from ata_speed.report import charts
 from ata_speed.report.document import (
     Block,
@@ -20,7 +21,7 @@ from ata_speed.report.document import (
     Table,
     Tone,
 )
-from ata_speed.report.log_tables import MOST_PEOPLE_IN_WORKBOOK, choices_of_column, people, titled
+from ata_speed.report.log_tables import MOST_PEOPLE_IN_WORKBOOK, people, titled
 from ata_speed.report.observed import observed_section, observed_verdict
 from ata_speed.report.wording import count, listing
 
@@ -43,7 +44,7 @@ _METHOD = (
 def calibration_document(calibration: Calibration) -> Document:
     fit, totals = calibration.fit, calibration.totals
     found = calibration.checks.items["findings"] != ""
-    lead = [_scale(calibration), *choices_of_column(calibration.notes)]
+    lead = [_scale(calibration), *cautions(calibration.notes)]
     if not fit.converged:
         lead.insert(0, "Try a simpler model, or leave out items with very few responses.")
     if found.any():

@@ -11,6 +11,7 @@ import pandas as pd
 from ata_speed.analysis.screening.collusion import FEWEST_COMMON_ITEMS
 from ata_speed.analysis.screening.null import FEWEST_FOR_A_NULL
 from ata_speed.analysis.screening.screening import EXTREME, Screening
+from ata_speed.errors import cautions
 from ata_speed.report import charts
 from ata_speed.report.document import (
     Block,
@@ -22,7 +23,7 @@ from ata_speed.report.document import (
     Table,
     Tone,
 )
-from ata_speed.report.log_tables import MOST_PEOPLE_IN_WORKBOOK, choices_of_column, people, titled
+from ata_speed.report.log_tables import MOST_PEOPLE_IN_WORKBOOK, people, titled
 from ata_speed.report.screen_pacing import pacing_section, pacing_verdicts
 from ata_speed.report.wording import count
 
@@ -44,7 +45,7 @@ _P_TITLES = {
 def screening_document(screening: Screening, notes: Sequence[str]) -> Document:
     pacing, persons = screening.pacing, screening.persons
     flagged, speeded = int(persons["flagged"].sum()), bool(pacing and pacing.speeded)
-    lead = [" ".join(pacing_verdicts(pacing)), *choices_of_column(notes)]
+    lead = [" ".join(pacing_verdicts(pacing)), *cautions(notes)]
     headline = f"Nobody stands out among {people(len(persons))}."
     if flagged:
         headline = f"{flagged:,} of {people(len(persons))} stand{'s' * (flagged == 1)} out."

@@ -22,13 +22,15 @@ MOST_GROUPS_DRAWN = 5
 def pacing_verdicts(pacing: Pacing | None) -> list[str]:
     if pacing is None:
         return ["The log has no positions, so there is no verdict on hurrying or warm-up."]
-    verdicts = []
+    verdicts, stopping = [], pacing.stopping_early
+    share, worst = percent(stopping[EVERYONE]), max(stopping, key=stopping.__getitem__)
+    if worst != EVERYONE:
+        share += f" ({percent(stopping[worst])} in '{worst}')"
     if pacing.cut_short:
-        verdicts.append(f"{percent(pacing.stopping_early)} do not reach the end.")
-    elif pacing.stopping_early > 0.01:
+        verdicts.append(f"{share} do not reach the end.")
+    elif stopping[EVERYONE] > 0.01 or pacing.cut_short is None:
         verdicts.append(
-            f"{percent(pacing.stopping_early)} have a shorter test than others, whether by design "
-            "or for lack of time."
+            f"{share} have a shorter test than others, whether by design or for lack of time."
         )
     if found := _found(pacing, "end"):
         verdicts.append(f"People hurry at the end: {found}.")

@@ -139,8 +139,11 @@ def blueprint_section(verdict: Verdict) -> Section:
         forms=("met", "size"),
         scope=("form", lambda forms: _scope(forms.tolist(), verdict)),
     )
-    frame = _telling([_rule_row(rule) for rule in summary.to_dict("records")])
+    column_of = {rule.name: rule.column for rule in verdict.spec.rules if rule.column}
+    frame = _telling([_rule_row(rule, column_of) for rule in summary.to_dict("records")])
     caption = "“In bank” is how many items, or sets, the rule's condition matches."
+    if (summary["type"] == "items per set").any():
+        caption += " For items per set, a form is judged by its set nearest to or beyond a bound."
     if verdict.shortfall:
         caption += f" Preferences fall short by a weighted total of {number(verdict.shortfall)}."
     if len(frame) > MOST_RULES:
@@ -149,11 +152,12 @@ def blueprint_section(verdict: Verdict) -> Section:
     return Section("Blueprint", [Table(frame, "", caption, failed=failed, most_rows=MOST_RULES)])
 
 
-def _rule_row(rule: dict) -> dict[str, object]:
+def _rule_row(rule: dict, column_of: Mapping[str, str]) -> dict[str, object]:
+    kind = " of ".join(filter(None, [rule["type"], column_of.get(rule["rule"])]))
     show = percent if rule["type"] == "max out of time" else number
     return {
         "rule": rule["rule"],
-        "type": rule["type"] if rule["type"] != rule["rule"] else "",
+        "type": kind if kind != rule["rule"] else "",
         "condition": rule["where"],
         "on form": rule["scope"],
         "in bank": rule["matches"],

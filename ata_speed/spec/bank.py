@@ -11,7 +11,7 @@ import pandas as pd
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Ints
 from ata_speed.spec import bank_times
-from ata_speed.spec.bank_cells import MOST_ROWS_NAMED, as_text, attribute, distinct_ids, id_hint
+from ata_speed.spec.bank_cells import MOST_ROWS_NAMED, as_text, attribute, distinct_ids
 from ata_speed.spec.bank_headers import (
     SPELLINGS,
     apply_columns_sheet,
@@ -21,6 +21,7 @@ from ata_speed.spec.bank_responses import read_responses
 from ata_speed.spec.bank_sets import with_sets
 from ata_speed.spec.model import Bank, Group
 from ata_speed.spec.sheets import split_list
+from ata_speed.tables.ids import id_hint
 from ata_speed.tables.names import normalise
 from ata_speed.tables.numbers import NO_NUMBER
 from ata_speed.tables.reader import Source, Table, read_table

@@ -1,6 +1,6 @@
 """Reading and refusing the cells of a bank or sets table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -67,12 +67,3 @@ def attribute(table: Table, column: str) -> pd.Series:
 
 def as_text(table: Table, column: str) -> pd.Series:
     return pd.Series(table.text(column), dtype=object).mask(table.blank(column))
-
-
-def id_hint(typed: str, ids: Sequence[str]) -> str:
-    """Ids resemble each other, so only a change of case or leading zeros is suggested."""
-    bare = typed.casefold().lstrip("0")
-    meant = next((item for item in ids if item.casefold().lstrip("0") == bare), None)
-    if meant is None:
-        return "Check the id, or add the item to the bank."
-    return f"Did you mean {meant}? Ids must agree in case and leading zeros: keep them as text."

@@ -53,7 +53,7 @@ def read_times(
 
 
 def why_no_times(table: Table) -> str:
-    message = "times are needed here: give rt_alpha and rt_beta, or time mean and time sd."
+    message = "the bank has no times: give rt_alpha and rt_beta, or time mean and time sd."
     if headers := unread_time_columns(table):
         message += (
             f" The meaning of {listed(headers)} differs between banks, so it is not guessed. Say "

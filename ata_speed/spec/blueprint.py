@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from ata_speed.errors import InputError, Mistakes
+from ata_speed.errors import Caution, InputError, Mistakes
 from ata_speed.models.arrays import Flags, Floats, Ints
 from ata_speed.spec.grammar import parse_condition
 from ata_speed.spec.model import Bank, Rule, Shape
@@ -88,7 +88,7 @@ def _rules(row: Row, scope: Scope, room: int) -> Iterator[Rule]:
     level_of = np.where(matched, level_of, -1)
     values = _values(row, blank, scope, level_of >= 0)
     if not matched.any():
-        scope.notes.append(f"{row.at}: no item meets the condition of '{blank.name}'.")
+        scope.notes.append(Caution(f"{row.at}: no item meets the condition of '{blank.name}'."))
     names_sets = kind == "items per set" and not _varies_within_sets(bank, level_of).size
     order = np.argsort(level_of, kind="stable")
     edges = np.searchsorted(level_of[order], np.arange(len(labels) + 1))
@@ -140,9 +140,10 @@ def _blank_rule(row: Row, scope: Scope) -> Rule:
     low, high = _bounds(row, kind, forms, scope)
     name = row["rule"] or f"{kind}, row {row.at.row}"
     units, values = np.empty(0, int), np.empty(0)
-    return Rule(
+    rule = Rule(
         name, kind, _SHAPES[kind], units, values, low, high, forms, row.at, name, "", weight
     )
+    return replace(rule, column=row["of"]) if kind in _OF_COLUMN else rule
 
 
 def _bounds(row: Row, kind: str, forms: FormNumbers, scope: Scope) -> tuple[float, float]:

@@ -3,18 +3,21 @@
 import operator
 import re
 from contextlib import suppress
-from functools import reduce
+from datetime import datetime
+from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags, Floats, Ints
-from ata_speed.spec.bank_cells import id_hint
 from ata_speed.spec.grammar import Comparison, Condition, parse_condition
 from ata_speed.spec.model import Bank
+from ata_speed.tables.column import merge_spellings
+from ata_speed.tables.ids import id_hint
 from ata_speed.tables.names import closest, did_you_mean, listed, normalise, quoted, squash, tidy
-from ata_speed.tables.numbers import NO_NUMBER, number_text, parse_number
+from ata_speed.tables.numbers import NO_NUMBER, is_date, number_text, parse_number
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ID_COLUMNS = ("item", "set")
@@ -51,10 +54,8 @@ class Columns:
             numeric = self._is_numeric(name)
             codes, distinct = pd.factorize(column, sort=numeric)
             labels = [number_text(float(v)) if numeric else str(v) for v in distinct.tolist()]
-            merged, keys = pd.factorize(np.array([_key(name, v) for v in labels], dtype=object))
-            first = np.unique(merged, return_index=True)[1]
-            self._levels[name] = np.append(merged, -1)[codes], [labels[i] for i in first]
-            self._codes[name] = {key: code for code, key in enumerate(keys)}
+            codes, labels = self._levels[name] = merge_spellings(codes, labels, partial(_key, name))
+            self._codes[name] = {_key(name, label): code for code, label in enumerate(labels)}
         return self._levels[name]
 
     def numbers(self, typed: str) -> Floats:
@@ -72,7 +73,7 @@ class Columns:
                 raise InputError(
                     f"the column '{name}' must hold numbers here, but has {quoted(label)} for "
                     f"{self.describe(np.flatnonzero(codes == code))}. Mend those cells, or list "
-                    f"categories, as in {name} in (x, y)."
+                    f"categories, as in {name} in (x, y). Dates are compared as 2024-12-31."
                 ) from None
         return values[codes]
 
@@ -104,10 +105,40 @@ class Columns:
             return self._compare(self.name(condition.column), condition.sign, condition.values)
         if condition.word == "not":
             return ~self._meets(condition.terms[0])
+        if condition.word == "and":
+            self._refuse_contradiction(condition.terms)
         join = operator.and_ if condition.word == "and" else operator.or_
         return reduce(join, map(self._meets, condition.terms))
 
+    def _refuse_contradiction(self, terms: tuple[Condition, ...]) -> None:
+        """In everyday speech, "Ethics and Safety" lists two categories."""
+        equalities = [term for term in terms if isinstance(term, Comparison) and term.sign == "="]
+        for one, other in pairwise(sorted(equalities, key=lambda term: self.name(term.column))):
+            name = self.name(one.column)
+            if (
+                name == self.name(other.column)
+                and not (self._meets(one) & self._meets(other)).any()
+            ):
+                raise InputError(
+                    f"no item can have both {listed(one.values)} and {listed(other.values)} as "
+                    f"its {name}. For either, write 'or' in place of 'and'."
+                )
+
+    def _days(self, name: str) -> Floats:
+        """Each item's date as a number, NaN if blank."""
+        codes, labels = self.levels(name)
+        days = np.array([*map(_day, labels), 0.0])
+        if np.isnan(days).any():
+            code = np.isnan(days).argmax()
+            raise InputError(
+                f"the column '{name}' must hold dates here, but has {quoted(labels[code])} for "
+                f"{self.describe(np.flatnonzero(codes == code))}. Write dates as 2024-12-31."
+            )
+        return np.where(codes < 0, np.nan, days[codes])
+
     def _compare(self, name: str, sign: str, values: tuple[str, ...]) -> Flags:
+        if sign in _ORDERINGS and not np.isnan(day := _day(values[0])):
+            return _ORDERINGS[sign](self._days(name), day)
         if sign in _ORDERINGS:
             return _ORDERINGS[sign](self.numbers(name), parse_number(values[0], percent=True))
         codes, labels = self.levels(name)
@@ -149,6 +180,14 @@ class Columns:
 
 def _key(column: str, text: str) -> str:
     return text if column in _ID_COLUMNS else " ".join(text.casefold().split())
+
+
+def _day(text: str) -> float:
+    """The day's number, or NaN for anything but a date written year first."""
+    with suppress(ValueError):
+        if is_date(text):
+            return datetime.fromisoformat(text).toordinal()
+    return np.nan
 
 
 def _containing(name: str, labels: list[str], value: str) -> list[int]:

@@ -86,7 +86,8 @@ def _syntax_message(text: str, error: UnexpectedInput) -> str:
     return (
         f"cannot read the condition '{text[:120]}': {trouble}. Write it like "
         'domain = "Number sense" and b >= 0.5, or format in (MC, MS), with a point in decimals '
-        "and quotes around names that hold signs or brackets. Code is never run."
+        "and quotes around names that hold signs, commas, brackets or words such as 'and' and "
+        "'or'. Code is never run."
     )
 
 

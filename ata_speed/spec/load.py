@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ata_speed.errors import InputError, Origin
+from ata_speed.errors import Caution, InputError, Origin
 from ata_speed.models.arrays import Forms, Ints
 from ata_speed.spec import implied
 from ata_speed.spec.blueprint import read_blueprint
@@ -89,9 +89,9 @@ def _finished_forms(inputs: Inputs, source: Source | None) -> tuple[dict[str, In
             return read_forms(table, inputs.bank), table.at
     inputs.mistakes.raise_any()
     if inputs.existing.forms:
-        inputs.notes.append("No forms were given, so the spec's existing forms are used.")
+        inputs.notes.append(Caution("No forms were given, so the spec's existing forms are used."))
         return inputs.existing.forms, inputs.existing.at
-    inputs.notes.append("No forms were given, so the whole bank is treated as one form.")
+    inputs.notes.append(Caution("No forms were given, so the whole bank is treated as one form."))
     return {"whole bank": np.arange(len(inputs.bank.ids))}, inputs.bank.origin
 
 

@@ -98,6 +98,7 @@ class Rule:
     weight: float | None = None  # set for a preference
     other_form: int | None = None
     of: str = ""  # for `overlap`: the other form's normalised name
+    column: str = ""  # for sums and means: what is added up
 
 
 class Aim(StrEnum):

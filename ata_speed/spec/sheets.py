@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ata_speed.errors import InputError, Mistakes, Origin
+from ata_speed.errors import Caution, InputError, Mistakes, Origin
 from ata_speed.tables.headers import recognise_headers
 from ata_speed.tables.names import closest, did_you_mean, listed, normalise, quoted
 from ata_speed.tables.numbers import parse_number
@@ -26,7 +26,7 @@ COLUMNS = {
     "reference": ("item",),
     "groups": ("group", "share", "speed mean", "speed sd", "limit multiplier", "max out of time"),
     "forms": ("form", "length", "time limit", "parts"),
-    "existing": ("form", "item", "position", "role"),
+    "existing": ("form", "position", "item", "role"),  # as forms.csv, which is pasted here
     "columns": ("name", "from", "blank means"),
     "sets": ("set",),
 }
@@ -54,6 +54,7 @@ _OTHER_NAMES = {
     "objectives": "targets",
 }
 _FORM_NAMES = ("form", "name", "form name", "form id", "module", "booklet")
+_SOUNDS_LIKE_RULES = re.compile("enem|exclu|inclu|anchor|rule|constraint|blueprint|target|overlap")
 _REMARK = re.compile(r"(notes?|comments?|remarks?|description|help|rationale|why)\b|#")
 
 
@@ -119,8 +120,11 @@ def _check_strays(
                 f"the spec has an unknown sheet {quoted(name)}. Did you mean '{meant}'? "
                 "If not, give it a less similar name."
             )
-    if strays:
-        notes.append(f"Not read as sheets of the spec: {listed(strays)}.")
+    if rules := [name for name in strays if _SOUNDS_LIKE_RULES.search(name)]:
+        remedy = "Rules count only on the blueprint sheet, and targets on the targets sheet."
+        notes.append(Caution(f"Not read as sheets of the spec: {listed(rules)}. {remedy}"))
+    if others := [name for name in strays if name not in rules]:
+        notes.append(f"Not read as sheets of the spec: {listed(others)}.")
     if not isinstance(source, Mapping) and Path(source).is_dir():
         for book in sorted(Path(source).glob("*.xlsx")):
             # `assemble` and others may leave their forms beside the spec.

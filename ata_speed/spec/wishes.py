@@ -12,7 +12,7 @@ from ata_speed.spec.scope import FormNumbers, Scope
 from ata_speed.spec.sheets import Row, keyword
 from ata_speed.tables.durations import parse_duration, parse_proportion
 from ata_speed.tables.names import closest, listed, normalise, quoted
-from ata_speed.tables.numbers import is_date, parse_number
+from ata_speed.tables.numbers import decimal_mark, is_date, parse_number
 
 OUT_OF_TIME, SUM_OF = "out of time", "sum of"
 MEASURES = (*RESPONSE_MEASURES, *TIME_MEASURES, OUT_OF_TIME, f"{SUM_OF} COLUMN")
@@ -23,6 +23,7 @@ _SPELLINGS = {
     "expected score": "score",
     "test information": "information",
 }
+_TWO_ABILITIES = re.compile(r"(-?[0-4]),([0-4])")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _measure(typed: str, scope: Scope) -> str:
 
 def _at(row: Row, measure: str) -> float | None:
     at = row.number("at")
+    _refuse_two_abilities(row)
     if measure in RESPONSE_MEASURES and at is None:
         raise InputError(f"'at' is blank. Give the ability at which {measure} is taken, such as 0.")
     if measure in TIME_MEASURES:
@@ -104,6 +106,19 @@ def _at(row: Row, measure: str) -> float | None:
     if measure not in RESPONSE_MEASURES and at is not None:
         raise InputError(f"{measure} takes no 'at'. Clear the cell.")
     return at
+
+
+def _refuse_two_abilities(row: Row) -> None:
+    """Unless the sheet has other decimal commas, -1,1 may as well be -1 and 1."""
+    pair = _TWO_ABILITIES.fullmatch(row["at"])
+    if not pair or int(pair[1]) >= int(pair[2]) or not row.table.points_are_decimal:
+        return
+    texts = (text for cells in row.table.cells.values() for text in cells.texts)
+    if decimal_mark(text for text in texts if not _TWO_ABILITIES.fullmatch(text)) != ",":
+        raise InputError(
+            f"'at' could be {pair[1]}.{pair[2]}, or both {pair[1]} and {pair[2]}. Write a decimal "
+            "point, or give each a row of its own."
+        )
 
 
 def _goal(row: Row, measure: str, scope: Scope) -> tuple[str, float]:

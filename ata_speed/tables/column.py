@@ -1,7 +1,7 @@
 """A column of cells, held as codes into its distinct values so that long logs stay small."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ata_speed.models.arrays import Flags
+from ata_speed.models.arrays import Flags, Ints
 from ata_speed.tables.names import tidy
 from ata_speed.tables.numbers import number_text
 
@@ -95,3 +95,19 @@ class Column:
         used[codes] = True
         renumbered = (np.cumsum(used) - 1).astype(np.min_scalar_type(-len(used) - 1))
         return Column(renumbered[codes], self.values[used])
+
+
+def merge_spellings(
+    codes: NDArray[np.integer], labels: Sequence[str], key: Callable[[str], str]
+) -> tuple[Ints, list[str]]:
+    """Make one category of labels with the same key, under the commonest. Code -1 is a blank.
+
+    >>> merge_spellings(np.array([0, 1, 2, 2, -1]), ["esl", "Native", "ESL"], str.lower)
+    (array([ 0,  1,  0,  0, -1]), ['ESL', 'Native'])
+    """
+    merged = pd.factorize(np.array([key(label) for label in labels], dtype=object))[0]
+    commonest_first = np.argsort(
+        -np.bincount(codes[codes >= 0], minlength=len(labels)), kind="stable"
+    )
+    usual = commonest_first[np.unique(merged[commonest_first], return_index=True)[1]]
+    return np.append(merged, -1)[codes], [labels[place] for place in usual]

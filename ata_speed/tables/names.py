@@ -30,6 +30,15 @@ def squash(name: str) -> str:
     return "".join(filter(str.isalnum, normalise(name)))
 
 
+def group_key(name: str) -> str:
+    """The spelling under which people's attributes are compared.
+
+    >>> group_key("Ｆemale.")
+    'female'
+    """
+    return normalise(unicodedata.normalize("NFKC", name)).removesuffix(".")
+
+
 def closest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is most likely a misspelling of, if any."""
     spelling_of = {normalise(choice): choice for choice in choices}

@@ -110,3 +110,11 @@ def test_targets_are_requirements_beside_an_objective():
     conflict = explain(targets=targets, forms=1)
     assert conflict.names == ("sum of words",)
     assert conflict.remedies[0].startswith("Make the tolerance of 'sum of words' 5 times")
+
+
+def test_an_item_both_included_and_excluded_is_named():
+    conflict = explain(
+        {"rule": "anchors", "type": "include", "where": "item in (i3, i20)"},
+        {"rule": "retired", "type": "exclude", "where": "dok = 3"},
+    )
+    assert conflict.explanation[-1] == "Required by 'anchors' but barred by 'retired': i3."

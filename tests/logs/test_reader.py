@@ -35,6 +35,7 @@ def entries(log):
         "Subject,Item_ID,RT,accuracy | A,1,10,TRUE | A,2,20,FALSE | B,1,30,TRUE | B,2,40,TRUE",
         "id,item,resp,rt (ms) | A,1,1,10000 | A,2,0,20000 | B,1,1,30000 | B,2,1,40000",
         "person;item;dur;score | A;1;0:00:10;1 | A;2;0:00:20;0 | B;1;0:00:30;1 | B;2;0:00:40;1",
+        "person,item,time,score | A,1,0:10,1 | A,2,00:20,0 | B,1,0:30.0,1 | B,2,0:00:40,1",
         "EID,Tot_time,iresp.1,iresp.2,iraw.1,iraw.2,idur.1,idur.2"
         " | A,30,4,2,1,0,10,20 | B,70,4,3,1,1,30,40",
         "ID,y_1,y_2,RT_1,RT_2,log_RT_1,log_RT_2 | A,1,0,10,20,2.3,3 | B,1,1,30,40,3.4,3.7",
@@ -133,3 +134,23 @@ def test_attributes_can_come_from_a_table_of_persons():
 def test_mistakes_and_ambiguities_are_refused(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def test_minutes_and_seconds_that_a_spreadsheet_took_for_hours_are_refused(read):
+    text = "person,item,time | A,1,0:51:00 | A,2,1:10:00"
+    with pytest.raises(InputError, match="stores a typed 0:51 as 0:51:00"):
+        read(text)
+    assert read(text, time_unit="seconds").seconds.tolist() == [3060, 4200]
+
+
+def test_groups_ignore_case(read):
+    text = "person,item,time,l1 | A,1,9,esl | A,2,9,ESL | B,1,9,Native | C,1,9,ESL"
+    groups = read(text, attributes=["l1"]).groups("l1")
+    assert {name: members.sum() for name, members in groups.items()} == {"ESL": 2, "Native": 1}
+
+
+def test_people_who_lost_their_leading_zeros_are_not_left_without_a_group():
+    log = pd.DataFrame({"person": ["07", "10"], "item": "Q", "time": 9})
+    persons = pd.DataFrame({"person": [7, 10], "l1": "ESL"})
+    with pytest.raises(InputError, match="person 7 is not in the log, but 07 is"):
+        read_log(log, attributes=["l1"], persons=persons)

@@ -176,3 +176,26 @@ def test_few_unsuspected_candidates_of_the_licensure_exam_are_flagged(exam):
     assert result.persons["flagged"][log["Flagged"] == 0].mean() <= 0.02
     assert result.pairs["flagged"].sum() <= 5
     assert (result.persons["listed_items_p"][log["Flagged"] == 1] < 0.01).sum() >= 12
+
+
+def stopped_early(table, people):
+    """Each of these people, by number, stops at one of ten places short of the end."""
+    person = pd.factorize(table["person"])[0]
+    table = table.assign(group=np.where(np.isin(person, people), "slow", "rest"))
+    return table[(table["group"] == "rest") | (table["position"] < 29 - person % 10)]
+
+
+@pytest.mark.parametrize(
+    ("stopping", "by", "speeded"), [(120, None, True), (40, "group", True), (40, None, False)]
+)
+def test_stopping_short_of_a_shuffled_form_is_speededness(stopping, by, speeded):
+    table = stopped_early(simulate_log(600, 30, seed=1).table(), np.arange(stopping))
+    result = screen(table, by=by, pairs=False)
+    assert result.speeded is speeded
+    assert ("(100.0% in 'slow')" in result.summary()) == bool(by)
+
+
+def test_shorter_tests_of_ones_own_items_get_no_verdict():
+    table = simulate_log(600, 60, seed=1).table().query("position <= 30")
+    assert screen(table, pairs=False).speeded is False
+    assert screen(stopped_early(table, np.arange(120)), pairs=False).speeded is None

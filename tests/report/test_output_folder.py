@@ -170,3 +170,13 @@ def test_failed_work_leaves_no_folder(toy, tmp_path):
     with pytest.raises(InputError), toy.saving(tmp_path / "a" / "b", []):
         raise InputError("a mistake in the spec")
     assert not list(tmp_path.iterdir())
+
+
+def test_results_that_were_edited_are_kept(toy, tmp_path, earlier):
+    toy(("again",)).save(tmp_path)
+    assert not list(tmp_path.glob("earlier-*"))
+    (edited := tmp_path / "forms.csv").write_text("edited by hand")
+    os.utime(edited, (edited.stat().st_mtime + 5,) * 2)
+    toy(("new",)).save(tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("earlier-*/forms.csv")] == ["edited by hand"]
+    assert "new" in edited.read_text()

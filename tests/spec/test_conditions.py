@@ -98,3 +98,25 @@ WORDS = "dok key b tags and or not in is empty contains between ( ) , = < ≠ ' 
 def test_any_text_gives_items_or_a_clear_error(text):
     with contextlib.suppress(InputError):
         assert COLUMNS.matching(text).shape == (6,)
+
+
+def test_two_categories_joined_by_and_are_refused():
+    with pytest.raises(InputError, match="both 'Algebra' and 'Geometry' as its domain"):
+        matching("domain = Algebra and dok = 1 and Domain = Geometry")
+    assert matching("dok in (1, 2) and dok in (2, 3)") == "BC"
+
+
+def test_dates_are_compared_by_the_day():
+    bank = table("item,used,typed\nA,2023-12-31,1/2/24\nB,2024-01-01 14:30:00,\nC,,\nD,2025-06-01,")
+    columns = Columns(read_bank(bank))
+    assert matching("used < 2024-01-01", columns) == "A"
+    assert matching("used between 2024-01-01 and 2024-01-01", columns) == "B"
+    assert matching("not used > 2024-01-01", columns) == "ABC"
+    with pytest.raises(InputError, match="must hold dates here, but has '1/2/24' for item A"):
+        matching("typed < 2024-01-01", columns)
+
+
+def test_a_category_goes_by_its_commonest_spelling():
+    columns = Columns(read_bank(table("item,area\nA,ethics\nB,Care\nC,Ethics\nD,Ethics\nE,")))
+    codes, labels = columns.levels("area")
+    assert (codes.tolist(), labels) == ([0, 1, 0, 0, -1], ["Ethics", "Care"])

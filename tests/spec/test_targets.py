@@ -107,3 +107,10 @@ def test_which_of_the_references_sums_are_matched(sheets, expected):
 )
 def test_unusable_targets(rows, settings, message):
     assert message in refusal(targets=f"measure,at,goal,tolerance\n{rows}", settings=settings)
+
+
+def test_an_ability_that_may_be_two_is_refused():
+    row = {"measure": "information", "at": "-1,1", "goal": "2"}
+    assert "could be -1.1, or both -1 and 1" in refusal(targets=[row])
+    assert target("information", "2,5", at="-1,1").at == -1.1
+    assert target("information", "2", at="0,5").at == 0.5

@@ -194,3 +194,10 @@ def test_ids_and_categories_stay_text(bank, forms, tmp_path):
     assert "=1+1" in {cell.value for cell in cells} and "f" not in {
         cell.data_type for cell in cells
     }
+
+
+def test_totals_of_part_of_a_form_are_not_set_against_its_limit(bank, forms, delivered):
+    log = delivered().groupby("person").head(3)
+    result = audit(bank=bank, forms=forms, log=log, speed_sd=0.25, limit="30min")
+    assert "typically met only 3 of the forms' items" in result.summary()
+    assert "limit_seconds" not in result.to_dict()["observed"][0]

@@ -15,8 +15,10 @@ from ata_speed.analysis.calibration.setup import Choices, set_up, without_idle_t
 from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import Comparison, compare_totals
 from ata_speed.analysis.takers import EVERYONE, Takers
+from ata_speed.errors import Caution
 from ata_speed.models.speeds import Speeds
 from ata_speed.tables.durations import SECONDS_PER
+from ata_speed.tables.names import listed
 
 # A set of items counts as a form if this many people, and this share of them, met it.
 FEWEST_ON_A_FORM, SMALLEST_SHARE_ON_A_FORM = 10, 0.01
@@ -146,4 +148,10 @@ class Calibration:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.log.notes, *self.fit.setup.notes, *(self.known.notes if self.known else ())]
+        notes = [*self.log.notes, *self.fit.setup.notes]
+        if self.known is None:
+            return notes
+        if new := [item for item in self.log.item_ids if item not in self.known.bank.position_of]:
+            added = f"Not in the bank, and added without attributes: {listed(new, 3)}."
+            notes.append(Caution(added))
+        return [*notes, *self.known.notes]

@@ -17,6 +17,7 @@ from ata_speed.models.irt import ItemResponses
 from ata_speed.models.speed import Population
 from ata_speed.models.times import ItemTimes
 from ata_speed.spec.model import Bank
+from ata_speed.tables.ids import refuse_lookalikes
 from ata_speed.tables.names import did_you_mean, listed, normalise
 
 FEWEST_PEOPLE = 5
@@ -43,6 +44,8 @@ def set_up(log: Log, bank: Bank | None, choices: Choices) -> Setup:
             "right column is read as the item.",
             at=log.origin,
         )
+    if bank:
+        refuse_lookalikes(log.item_ids, bank.ids, "item", "the bank", log.origin)
     times, responses = _known(log, bank)
     setup = Setup(
         _model(log, responses, choices.model),

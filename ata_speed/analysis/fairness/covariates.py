@@ -1,7 +1,6 @@
 """Columns that describe people, read as categories or as numbers."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -10,7 +9,8 @@ import pandas as pd
 from ata_speed.analysis.fairness.design import Covariate
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags, Floats
-from ata_speed.tables.names import did_you_mean, listed, normalise
+from ata_speed.tables.column import merge_spellings
+from ata_speed.tables.names import did_you_mean, group_key, listed, normalise
 from ata_speed.tables.table import Table
 
 MOST_LEVELS = 40
@@ -66,17 +66,10 @@ def read_covariates(
 
 
 def _levels(table: Table, column: str) -> list[str]:
-    """Sorted, under the first of the spellings that mean the same."""
-    spellings = {_key(text): text for text in table.categories(column).categories[::-1]}
-    return [spellings[key] for key in sorted(spellings, key=lambda key: (_size(key), key))]
-
-
-def _key(level: str) -> str:
-    """
-    >>> _key("Ｆemale.")
-    'female'
-    """
-    return normalise(unicodedata.normalize("NFKC", level)).removesuffix(".")
+    """Sorted, under the commonest of the spellings that mean the same."""
+    texts = table.categories(column)
+    levels = merge_spellings(texts.codes, list(texts.categories), group_key)[1]
+    return sorted(levels, key=lambda level: (_size(group_key(level)), group_key(level)))
 
 
 def _size(text: str) -> int:
@@ -99,7 +92,7 @@ def _numeric(name: str, values: Floats) -> Covariate:
 
 
 def _categorical(table: Table, column: str, levels: list[str], baseline: str | None) -> Covariate:
-    name, keys = table.headers[column], list(map(_key, levels))
+    name, keys = table.headers[column], list(map(group_key, levels))
     if len(levels) > MOST_LEVELS:
         raise InputError(
             f"column '{name}' has {len(levels):,} categories, such as {listed(levels[:3])}; the "
@@ -107,13 +100,13 @@ def _categorical(table: Table, column: str, levels: list[str], baseline: str | N
             at=table.at,
         )
     if baseline is not None:
-        if _key(baseline) not in keys:
+        if group_key(baseline) not in keys:
             raise InputError(
                 f"nobody has '{baseline}' in column '{name}'. {did_you_mean(baseline, levels)}",
                 at=table.at,
             )
-        levels = sorted(levels, key=lambda level: _key(level) != _key(baseline))
-    code_of = {_key(level): code for code, level in enumerate(levels)}
+        levels = sorted(levels, key=lambda level: group_key(level) != group_key(baseline))
+    code_of = {group_key(level): code for code, level in enumerate(levels)}
     texts = table.categories(column)
-    codes = np.array([code_of[_key(text)] for text in texts.categories])[texts.codes]
+    codes = np.array([code_of[group_key(text)] for text in texts.categories])[texts.codes]
     return Covariate(name, tuple(levels), codes)

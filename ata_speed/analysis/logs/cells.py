@@ -1,5 +1,6 @@
 """A log's cells as seconds, scores, positions and attributes of people."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,9 +10,9 @@ import pandas as pd
 from ata_speed.analysis.logs.layout import unit_in
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Flags, Floats, Ints
-from ata_speed.tables.column import Column
+from ata_speed.tables.column import Column, merge_spellings
 from ata_speed.tables.durations import parse_duration, parse_time_unit
-from ata_speed.tables.names import quoted
+from ata_speed.tables.names import group_key, quoted
 from ata_speed.tables.numbers import NO_NUMBER
 from ata_speed.tables.table import Table
 
@@ -42,16 +43,21 @@ def is_clock(table: Table, column: str) -> bool:
 
 
 def read_times(table: Table, column: str, missing: Collection[str]) -> Floats:
-    """In the log's own unit; in seconds if written as h:mm:ss."""
+    """In the log's own unit; in seconds if written as h:mm:ss or m:ss."""
     table = _blanked(table, column, missing)
     if is_clock(table, column):
-        return table.parsed(
-            column, lambda t: np.nan if t.lower() in NO_NUMBER else parse_duration(t, zero=True)
-        )
+        return table.parsed(column, _clock_seconds)
     times = table.numbers(column)
     remedy = "If it stands for no time, give it with --missing-time. Logarithms are not read."
     refuse_cells(table, column, times < 0, f"is a negative time. {remedy}")
     return times
+
+
+def _clock_seconds(text: str) -> float:
+    """Nobody times single items in hours and minutes, so 0:51 is 51 seconds."""
+    if text.lower() in NO_NUMBER:
+        return np.nan
+    return parse_duration(re.sub(r"^(\d+):([0-5]\d(?:[.,]\d+)?)$", r"\1m\2s", text), zero=True)
 
 
 def read_scores(table: Table, column: str, missing: Collection[str]) -> Floats:
@@ -88,9 +94,17 @@ def seconds_per_unit(
             "Mend one of them.",
             at=table.at,
         )
+    median = np.median(times[times > 0]) if (times > 0).any() else PLAUSIBLE_MEDIAN_SECONDS[0]
+    too_long = median > PLAUSIBLE_MEDIAN_SECONDS[1]
+    if is_clock(table, column) and too_long and not stated and not (times % 60 > 0).any():
+        raise InputError(
+            f"every time in '{header}' is a whole number of minutes, typically {median / 60:.0f}. "
+            "A spreadsheet stores a typed 0:51 as 0:51:00, so give the original export. If the "
+            "times are right, say so with --time-unit seconds.",
+            at=table.at,
+        )
     if stated or named:
         return parse_time_unit(stated or named)
-    median = np.median(times[times > 0]) if (times > 0).any() else PLAUSIBLE_MEDIAN_SECONDS[0]
     if not PLAUSIBLE_MEDIAN_SECONDS[0] <= median <= PLAUSIBLE_MEDIAN_SECONDS[1]:
         raise InputError(
             f"the median time per item is {median:,.6g}, which may not be in seconds. State the "
@@ -104,14 +118,15 @@ def seconds_per_unit(
 def read_attribute(table: Table, column: str, person: Ints, people: int) -> pd.Series:
     """One text per person, "" where none of their rows gives it."""
     values = table.categories(column)
+    codes, labels = merge_spellings(values.codes, list(values.categories), group_key)
     chosen = np.full(people, -1)
-    filled = values.codes >= 0
-    chosen[person[filled][::-1]] = values.codes[filled][::-1]
-    differs = filled & (values.codes != chosen[person])
+    filled = codes >= 0
+    chosen[person[filled][::-1]] = codes[filled][::-1]
+    differs = filled & (codes != chosen[person])
     refuse_cells(
         table, column, differs, "differs from this person's earlier rows. Make them agree."
     )
-    return pd.Series(np.array([*values.categories, ""], dtype=object)[chosen])
+    return pd.Series(np.array([*labels, ""], dtype=object)[chosen])
 
 
 def _blanked(table: Table, column: str, codes: Collection[str]) -> Table:

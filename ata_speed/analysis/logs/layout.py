@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ata_speed.errors import InputError
+from ata_speed.errors import Caution, InputError
 from ata_speed.tables.durations import SECONDS_PER
 from ata_speed.tables.names import listed, normalise, squash
 from ata_speed.tables.table import Table
@@ -29,7 +29,6 @@ EXPECTED = (*(spelling for spellings in SPELLINGS.values() for spelling in spell
 _PERHAPS_SCORES = ("response", "resp")
 # A wide log's `total_time` or `score_sum` is not an item.
 _NOT_ITEMS = {"total", "tot", "sum", "mean", "start", "end", "limit", "test", "exam", "raw", "unit"}
-PASSED_OVER = "To use that instead, give"
 _UNIT = re.compile(rf"(?:^|[ (\[])(?:in )?({'|'.join(SECONDS_PER)})[)\]]?$")
 
 
@@ -94,8 +93,10 @@ def find_column(table: Table, role: str, asked: str | None, notes: list[str]) ->
     if role in found:
         if others:
             notes.append(
-                f"{table.at}: the column '{table.headers[role]}' is read as the {role}, not "
-                f"{listed(others)}. {PASSED_OVER} --{role} '{others[0]}'."
+                Caution(
+                    f"{table.at}: the column '{table.headers[role]}' is read as the {role}, not "
+                    f"{listed(others)}. To use that instead, give --{role} '{others[0]}'."
+                )
             )
         return role
     if len(found) > 1:

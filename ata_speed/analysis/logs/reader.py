@@ -18,6 +18,7 @@ from ata_speed.analysis.logs.layout import (
 from ata_speed.analysis.logs.model import Log
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.models.arrays import Flags, Floats, Ints
+from ata_speed.tables.ids import refuse_lookalikes
 from ata_speed.tables.names import did_you_mean, listed, normalise
 from ata_speed.tables.reader import Source, Table, read_table
 
@@ -300,6 +301,9 @@ def _attribute(
         named = layout.person if layout.person and layout.person in described else None
         ids = find_column(described, "person", named, []) or "person"
         listed_people = described.categories(ids, required=True)
+        refuse_lookalikes(
+            listed_people.categories, people.categories, "person", "the log", described.at
+        )
         if not listed_people.categories.isin(people.categories).any():
             raise InputError("none of these people is in the log. Check the ids.", at=described.at)
         table, people = described, listed_people

@@ -9,6 +9,7 @@ from ata_speed.analysis.logs.layout import SPELLINGS, find_column
 from ata_speed.analysis.logs.model import Log
 from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags
+from ata_speed.tables.ids import refuse_lookalikes
 from ata_speed.tables.names import listed
 from ata_speed.tables.reader import Source, Table, read_table
 
@@ -24,6 +25,7 @@ def listed_items(source: Source | Collection[str | int], log: Log, notes: list[s
     if mark := next((name for name in _MARKS if name in table), None):
         ids = ids[table.flags(mark)]
         notes.append(f"{table.at}: the items with a yes under '{mark}' count as compromised.")
+    refuse_lookalikes(ids, log.item_ids, "item", "the log", table.at)
     chosen = pd.Index(log.item_ids).isin(ids)
     if not chosen.any() or chosen.all():
         raise InputError(

@@ -39,12 +39,14 @@ class Pacing:
     confounded: bool
     hurrying: bool | None
     warm_up: bool | None
-    stopping_early: float  # the share who stop before the end
-    cut_short: bool  # whether that is on a fixed form, and so cannot be by design
+    stopping_early: dict[str, float]  # by group, the share who stop before the end
+    cut_short: bool | None  # whether many do for lack of time; None if it may be by design
 
     @property
     def speeded(self) -> bool | None:
-        return self.cut_short or self.hurrying
+        if self.cut_short or self.hurrying:
+            return True
+        return None if self.cut_short is None else self.hurrying
 
 
 def assess_pacing(
@@ -84,8 +86,9 @@ def assess_pacing(
     # Where the mean change can be seen and is nil, those who speed up are matched by others.
     uneven = uneven and verdict("end") is not False
     early = _stopping_early(log, last)
-    # People run out of time at all sorts of places; a short form ends at one.
-    scattered = len(np.unique(last[early])) > 2
+    cut_short: bool | None = _many_stop(last, early, groups)
+    if cut_short and not (fixed or _has_fixed_forms(log, early)):
+        cut_short = None
     return Pacing(
         pd.concat([_curve(log, residuals, *group) for group in groups.items()], ignore_index=True),
         changes,
@@ -94,8 +97,8 @@ def assess_pacing(
         confounded=bool(changes["relative"].any()),
         hurrying=uneven or verdict("end"),
         warm_up=verdict("start"),
-        stopping_early=float(early.mean()),
-        cut_short=bool(fixed and scattered and early.mean() > MOST_STOPPING_EARLY),
+        stopping_early={name: float(early[members].mean()) for name, members in groups.items()},
+        cut_short=cut_short,
     )
 
 
@@ -131,6 +134,25 @@ def _has_fixed_order(log: Log) -> bool:
     assert log.position is not None
     usual = pd.Series(log.position).groupby(log.item).median().to_numpy()
     return bool(np.mean(log.position == usual[log.item]) > 0.95)
+
+
+def _has_fixed_forms(log: Log, early: Flags) -> bool:
+    """Whether most who finish met the same items as many others, in whatever order."""
+    forms = log.form_of[~early]
+    return bool(np.mean(np.bincount(forms)[forms] >= FEWEST_PEOPLE) > 0.5)
+
+
+def _many_stop(last: Ints, early: Flags, groups: dict[str, Flags]) -> bool:
+    """Of everyone, or of a group by more than chance."""
+    most = MOST_STOPPING_EARLY
+    for name, members in groups.items():
+        chance = (
+            0 if name == EVERYONE else BEYOND_CHANCE * np.sqrt(most * (1 - most) / members.sum())
+        )
+        # People run out of time at all sorts of places; a short form ends at one.
+        if early[members].mean() > most + chance and len(np.unique(last[early & members])) > 2:
+            return True
+    return False
 
 
 def _stopping_early(log: Log, last: Ints) -> Flags:
