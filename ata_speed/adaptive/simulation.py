@@ -13,6 +13,7 @@ from ata_speed.adaptive.ability import posterior
 from ata_speed.adaptive.pool import Design, Policy, Pool
 from ata_speed.adaptive.sitting import FINISHED, NO_SET, Sitting
 from ata_speed.adaptive.takers import Takers
+from ata_speed.assembly.ordering import splits_a_set
 from ata_speed.models.arrays import Flags, Ints
 from ata_speed.problem.verdict import judge_each
 
@@ -96,9 +97,7 @@ def violations(pool: Pool, tests: Ints) -> Flags:
         judge_each(pool.spec, tuple(test[test != FINISHED] for test in some)).form_rules_met
         for some in np.array_split(tests, 1 + len(tests) // JUDGED_AT_ONCE)
     ]
-    sets = np.where(tests == FINISHED, NO_SET, pool.bank.set_of[tests])
-    entered = np.sort(np.where(np.diff(sets, prepend=NO_SET) != 0, sets, NO_SET))
-    split = ((np.diff(entered) == 0) & (entered[:, 1:] != NO_SET)).any(axis=1)
+    split = np.array([splits_a_set(pool.bank, test[test != FINISHED]) for test in tests], bool)
     return ~np.concatenate(met) | split
 
 

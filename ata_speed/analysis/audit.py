@@ -1,5 +1,6 @@
 """Existing forms judged against a spec, profiled, and set beside their delivery log."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import FEWEST_PEOPLE, Comparison, compare_totals
 from ata_speed.analysis.profiles import Profiles
 from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
+from ata_speed.assembly.ordering import displaced, splits_a_set
 from ata_speed.errors import Caution, InputError
 from ata_speed.models.arrays import Floats, Forms, Ints
 from ata_speed.models.speed import Population, TimeEvidence
@@ -19,6 +21,7 @@ from ata_speed.problem.verdict import Verdict, judge
 from ata_speed.spec.measures import require_times
 from ata_speed.spec.model import Spec
 from ata_speed.tables.ids import refuse_lookalikes
+from ata_speed.tables.names import listed
 
 MOST_FORMS_COMPARED = 12
 WHOLE_FORM = 0.75  # with less of the shortest form than this, the time limit says nothing
@@ -46,6 +49,7 @@ class Audit:
 
 def audit_forms(spec: Spec, forms: Forms, log: Log | None = None) -> Audit:
     verdict, takers, notes = judge(spec, forms), takers_of(spec), list(spec.notes)
+    notes += _faults_of_order(spec, forms)
     observed: tuple[Comparison, ...] = ()
     if log is not None:
         responses = _Responses.of(log, spec, forms)
@@ -68,6 +72,19 @@ def audit_forms(spec: Spec, forms: Forms, log: Log | None = None) -> Audit:
             )
         observed = _comparisons(responses, profiles, spec, with_limits=whole_forms)
     return Audit(spec, forms, verdict, Profiles.of(spec, forms, takers), observed, tuple(notes))
+
+
+def _faults_of_order(spec: Spec, forms: Forms) -> Iterator[Caution]:
+    """These fail nothing, since a table of forms need not be in the order of delivery."""
+    bank = spec.bank
+    if split := [
+        plan.name for plan, own in zip(spec.forms, forms, strict=False) if splits_a_set(bank, own)
+    ]:
+        yield Caution(f"In the order given, a set's items are not adjacent on {listed(split)}.")
+    if moved := [bank.ids[kept.item] for kept in displaced(spec, forms)]:
+        yield Caution(
+            f"In the order given, kept items are not at their positions: {listed(moved)}."
+        )
 
 
 @dataclass(frozen=True, eq=False)

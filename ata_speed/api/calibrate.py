@@ -23,7 +23,14 @@ class CalibrateResult(Result):
     """Item and person parameters, and a spec to go on with."""
 
     command = "calibrate"
-    file_names = ("bank.csv", "settings.csv", "groups.csv", "existing.csv", "persons.csv")
+    file_names = (
+        "bank.csv",
+        "settings.csv",
+        "groups.csv",
+        "existing.csv",
+        "sets.csv",
+        "persons.csv",
+    )
     calibration: Calibration
 
     @property

@@ -15,6 +15,7 @@ from ata_speed.report.document import Document
 from ata_speed.report.terminal import bullet_lines
 from ata_speed.report.written_spec import written_spec_document
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
+from ata_speed.spec.bank_folder import folder_of
 from ata_speed.spec.settings import Settings, read_settings
 from ata_speed.spec.sheets import COLUMNS
 from ata_speed.spec.template import Draft, draft_spec, example_draft
@@ -27,7 +28,7 @@ Headers = Mapping[str, str | Sequence[str]]
 
 _SLACKS = (1.0, 2.0, 4.0)
 _TRIAL_SECONDS = 3.0
-_CALIBRATED_SHEETS = ("settings", "groups")
+_CALIBRATED_SHEETS = ("settings", "groups", "sets")
 _CALIBRATED = ("scaling constant", "time unit", "speed sd", "ability speed correlation")
 
 
@@ -84,7 +85,7 @@ def init(
     """
     path = Path(spec).expanduser()
     refuse_existing(path)
-    bank, calibrated, groups = _with_calibration(bank)
+    bank, calibrated, beside = _with_calibration(bank)
     inputs = input_files(bank)
     names = ("forms", "length", "scaling constant", "time unit")
     options = zip(names, (forms, length, scaling_constant, bank_time_unit), strict=True)
@@ -102,50 +103,57 @@ def init(
             table = read_table(bank, name="bank", expect=BANK_HEADERS)
             if table.path:
                 given["bank"] = _as_seen_from(path, table)
-            draft, assembles = _tried_draft(table, given, settings, columns or {})
+            draft, assembles = _tried_draft(
+                table, given, settings, columns or {}, beside.get("sets")
+            )
         if calibrated:
-            note = f"Taken over from beside the bank: {listed([*calibrated, *groups], 6)}."
+            note = f"Taken over from beside the bank: {listed([*calibrated, *beside], 7)}."
             draft = replace(draft, notes=(*draft.notes, note))
-        sheets = completed(draft.sheets | groups)
+        sheets = completed(draft.sheets | beside)
         write_workbook(sheets, path, draft.bank_columns)
         return save(InitResult(path, sheets, draft.notes, assembles, inputs=inputs))
 
 
 def _with_calibration(bank: Source | None) -> tuple[Source | None, dict[str, Any], Sheets]:
-    """The bank's table, with the settings and groups if it is the bank.csv of a spec folder."""
+    """The bank's table and, if it belongs to a spec folder, those settings, groups and sets."""
     if not isinstance(bank, str | os.PathLike):
         return bank, {}, {}
     file = Path(bank, "bank.csv") if Path(bank, "bank.csv").is_file() else Path(bank)
-    if file.name != "bank.csv" or not file.with_name("settings.csv").is_file():
+    if not file.is_file() or not folder_of(file):
         return bank, {}, {}
     sheets = read_sheets(file.parent, expect={name: COLUMNS[name] for name in _CALIBRATED_SHEETS})
     mistakes = Mistakes()
     settings = read_settings(sheets["settings"], {}, mistakes)
     mistakes.raise_any()
-    if Path(settings.bank or file.name).name != file.name:  # those settings are another bank's
-        return bank, {}, {}
     cell_of = {at: row["value"] for at, row in sheets.pop("settings").records()}
     typed = {name: cell_of[at] for name, at in settings.origins.items() if name in _CALIBRATED}
-    groups = {
-        name: sheet_of(name, (row for _, row in table.records())) for name, table in sheets.items()
-    }
-    return file, typed, groups
+    return (
+        file,
+        typed,
+        {name: pd.DataFrame(r for _, r in t.records()) for name, t in sheets.items()},
+    )
 
 
 def _tried_draft(
-    table: Table, given: dict[str, Any], settings: Settings, columns: Headers
+    table: Table,
+    given: dict[str, Any],
+    settings: Settings,
+    columns: Headers,
+    sets: pd.DataFrame | None,
 ) -> tuple[Draft, bool]:
     """The tightest draft that a short run assembles, or else the first."""
     lists = {name: [old] if isinstance(old, str) else old for name, old in columns.items()}
     rows = ({"name": name, "from": old} for name, headers in lists.items() for old in headers)
     renamings = sheet_of("columns", rows)
     extras = {"columns": renamings} | ({} if table.path else {"bank": _as_typed(table)})
+    extras |= {} if sets is None else {"sets": sets}
     try:
         bank = read_bank(
             table,
             scaling_constant=settings.scaling_constant or 1.0,
             time_unit=settings.time_unit,
             columns=read_table(renamings, name="columns"),
+            sets=None if sets is None else read_table(sets, name="sets"),
         )
     except InputError as error:
         if "columns sheet" not in str(error):

@@ -26,6 +26,7 @@ from ata_speed.tables.numbers import parse_number
 from ata_speed.tables.reader import Source, read_table
 
 FASTEST = 5.0
+NOTABLE_SPEED = 0.02
 _LOG_SCALE = f"Speeds are on the log scale, within ±{FASTEST:g}: -0.2 takes 22% longer than 0."
 
 
@@ -136,6 +137,12 @@ def _limits(
     notes = [note for note in (*spec.notes, *notes) if note not in cautions]
     if population and any(str(group.origin) for group in spec.groups):
         cautions.append("The speeds given replace the spec's speed SD and groups.")
+    observed_times = "time mean" in spec.bank.attributes and "rt beta" not in spec.bank.attributes
+    if population and population.sd and abs(population.mean) > NOTABLE_SPEED and observed_times:
+        cautions.append(
+            f"The speeds average {population.mean:.2f}, taken against the people behind the bank's "
+            "mean times. If these are the same people, give their SD with --speed-sd instead."
+        )
 
     profiles = Profiles.of(spec, forms, takers)
     chosen = _chosen_forms(spec, proportion)

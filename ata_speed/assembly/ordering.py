@@ -53,6 +53,12 @@ def displaced(spec: Spec, forms: Forms) -> list[KeptItem]:
     ]
 
 
+def splits_a_set(bank: Bank, items: Ints) -> bool:
+    """Whether, in this order, a set that has been left comes up again."""
+    opened = [own for own, _ in groupby(bank.set_of[items].tolist()) if own >= 0]
+    return len(opened) > len(set(opened))
+
+
 def _by_item(items: Ints, values: Ints) -> dict[int, int]:
     return dict(zip(items.tolist(), values.tolist(), strict=True))
 

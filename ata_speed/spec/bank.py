@@ -18,7 +18,7 @@ from ata_speed.spec.bank_headers import (
     recognise_bank_headers,
 )
 from ata_speed.spec.bank_responses import read_responses
-from ata_speed.spec.bank_sets import with_sets
+from ata_speed.spec.bank_sets import with_sets, with_time_headers
 from ata_speed.spec.model import Bank, Group
 from ata_speed.spec.sheets import split_list
 from ata_speed.tables.ids import id_hint
@@ -65,7 +65,7 @@ def read_bank(
         with mistakes.collect():
             times = bank_times.read_times(table, time_unit, groups, notes)
         if time_unit is None:
-            notes.append("time unit: seconds (default).")
+            notes.append(bank_times.default_unit_note(times))
     with mistakes.collect():
         scored = table.flags("scored", default=True) if "scored" in table else None
     with mistakes.collect():
@@ -94,7 +94,7 @@ def read_bank(
         why_no_times=bank_times.why_no_times(table),
         why_no_variances=bank_times.why_no_variances(table),
     )
-    bank = with_sets(bank, sets, time_unit, groups, notes)
+    bank = with_sets(bank, sets and with_time_headers(sets, columns), time_unit, groups, notes)
     return replace(bank, notes=tuple(notes))
 
 
@@ -149,7 +149,9 @@ def _enemy_pairs(table: Table, column: str) -> list[tuple[int, int]]:
     position_of = {item: position for position, item in enumerate(ids)}
     pairs, unknown = [], []
     for row in np.flatnonzero(cells != ""):
-        for enemy in _listed_ids(cells[row], position_of):
+        for typed in _listed_ids(cells[row], position_of):
+            # pandas saves a column of numeric ids with blanks as 131.0.
+            enemy = typed if typed in position_of else typed.removesuffix(".0")
             if enemy in position_of:
                 pairs.append((int(row), position_of[enemy]))
             elif enemy.lower() not in NO_NUMBER:

@@ -1,5 +1,6 @@
 """The sets sheet: the attributes and reading times of passages."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,9 +21,35 @@ from ata_speed.spec.bank_headers import (
     TIME_SPELLINGS,
 )
 from ata_speed.spec.model import Bank, Group
+from ata_speed.spec.sheets import rows_of
 from ata_speed.tables.headers import recognise_headers
-from ata_speed.tables.names import closest, listed
+from ata_speed.tables.names import closest, listed, normalise
 from ata_speed.tables.reader import Table
+
+_SPELLINGS = TIME_SPELLINGS | {
+    "set": (*SET_SPELLINGS, "passage", "stimulus", "testlet"),
+    "time mean": (
+        *TIME_SPELLINGS["time mean"],
+        "reading time",
+        "reading time mean",
+        "mean reading time",
+        "time",
+    ),
+    "time sd": (*TIME_SPELLINGS["time sd"], "reading time sd", "sd reading time"),
+}
+_SOUNDS_LIKE_TIME = re.compile(r"\b(time|rt|duration|seconds|minutes|alpha|beta)\b")
+
+
+def with_time_headers(table: Table, columns: Table | None) -> Table:
+    """The sets sheet under standard names. The columns sheet names its times as the bank's."""
+    renamed = {
+        row["from"]: row["name"]
+        for row in rows_of(columns, [])
+        if normalise(row["name"]) in TIME_SPELLINGS
+        and row["from"] in table
+        and row["name"] not in table
+    }
+    return recognise_headers(table.rename(renamed), _SPELLINGS)
 
 
 def with_sets(
@@ -32,14 +59,15 @@ def with_sets(
     count, attributes = len(bank.set_names), bank.attributes
     reading = ItemTimes(np.zeros(count), np.zeros(count), np.ones(count))
     if table is not None and len(table):
-        spellings = {"set": (*SET_SPELLINGS, "passage", "stimulus", "testlet"), **TIME_SPELLINGS}
-        spellings["time mean"] = (*spellings["time mean"], "reading time", "time")
-        table = recognise_headers(table, spellings)
         notes += table.notes
         table = table.take(_rows_of_sets(bank, table, notes))
         attributes = attributes.assign(**_handed_down(bank, table))
-        if any(name in table for name in TIME_SPELLINGS):
+        if "rt beta" in table or "time mean" in table:
             reading = _reading_times(table, unit, groups, notes)
+        elif bank.times is not None:
+            _refuse_unread_times(table)
+        per_set = frozenset(attributes) - frozenset(bank.attributes)
+        bank = replace(bank, set_attributes=per_set)
     if (own := bank.times) is None:
         return replace(bank, attributes=attributes)
     times = ItemTimes(
@@ -48,6 +76,23 @@ def with_sets(
         np.r_[own.phi, reading.phi],
     )
     return replace(bank, attributes=attributes, times=times)
+
+
+def _refuse_unread_times(table: Table) -> None:
+    """A reading time that passed for an attribute would count as 0."""
+    likely = [name for name in table.columns if _SOUNDS_LIKE_TIME.search(name)]
+    if unread := [table.headers[name] for name in likely if _holds_amounts(table, name)]:
+        raise InputError(
+            f"{listed(unread)} may be reading time, but is not read as such. Call the columns "
+            "rt_alpha and rt_beta, or time mean and time sd, in the bank's time unit. If this is "
+            "no time, give it another name.",
+            at=table.at,
+        )
+
+
+def _holds_amounts(table: Table, column: str) -> bool:
+    filled = table.text(column)[~table.blank(column)]
+    return bool(len(filled)) and all(re.match(r"-?[.,]?\d", text) for text in filled)
 
 
 def _rows_of_sets(bank: Bank, table: Table, notes: list[str]) -> Ints:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ata_speed.errors import InputError, Mistakes
+from ata_speed.errors import Caution, InputError, Mistakes
 from ata_speed.models.arrays import Floats
 from ata_speed.models.times import ItemTimes
 from ata_speed.spec.bank_cells import number_columns, refuse_rows
@@ -15,6 +15,7 @@ from ata_speed.tables.table import Table
 
 _LONGEST_ITEM_SECONDS = 8 * 3600
 _LONGEST_USUAL_SECONDS = 3600
+_SHORTEST_USUAL_SECONDS = 3
 _LEAST_ALPHA = 0.2
 
 
@@ -28,6 +29,7 @@ def read_times(
     """Times in seconds, from the model's parameters or else from observed means and SDs."""
     alpha, beta, phi, mean, sd = number_columns(table, TIME_SPELLINGS)
     if np.isnan(phi).all():
+        _refuse_unnamed_phi(table)
         phi = np.ones(len(table))
     _check(table, alpha, beta, mean, sd, unit)
     times = ItemTimes.from_parameters(alpha, beta + np.log(unit or 1), phi)
@@ -52,6 +54,19 @@ def read_times(
     return ItemTimes(q, np.where(observed, left, log_variance), phi)
 
 
+def default_unit_note(times: ItemTimes | None) -> str:
+    if (
+        times
+        and (known := times.q[times.q > 0]).size
+        and np.median(known) < _SHORTEST_USUAL_SECONDS
+    ):
+        return Caution(
+            f"No time unit is given, so a typical item takes {np.median(known):.2g} seconds. If "
+            "the bank is in minutes, say so with 'time unit' or --bank-time-unit."
+        )
+    return "time unit: seconds (default)."
+
+
 def why_no_times(table: Table) -> str:
     message = "the bank has no times: give rt_alpha and rt_beta, or time mean and time sd."
     if headers := unread_time_columns(table):
@@ -72,6 +87,17 @@ def why_no_variances(table: Table) -> str:
         "time variance and the risk of running out of time need more than mean times. "
         "Add a 'time sd' column, or rt_alpha and rt_beta."
     )
+
+
+def _refuse_unnamed_phi(table: Table) -> None:
+    """Sensitivities lie around 1. Phi coefficients, which go by the same name, are far smaller."""
+    values = table.typed("phi") if "phi" in table and "rt beta" in table else None
+    if values is not None and values.dtype == float and values.median() > 0.7:
+        raise InputError(
+            "the column 'phi' may be the speed sensitivity, which changes every risk. If so, call "
+            "it rt_phi, here or on the spec's columns sheet. If not, give it another name.",
+            at=table.at,
+        )
 
 
 def _speed_moment(groups: Sequence[Group], power: Floats) -> Floats:

@@ -214,6 +214,8 @@ def _values(row: Row, rule: Rule, scope: Scope, matched: Flags) -> Floats:
         return np.ones(bank.unit_count)
     candidates = scope.candidates(rule.forms)
     needed = candidates[matched[candidates]]
+    if rule.type == "sum":
+        columns.refuse_set_attribute(row["of"])
     if rule.type not in _OVER_SETS:
         return np.pad(columns.complete_numbers(row["of"], needed), (0, len(bank.set_names)))
     numbers = columns.numbers(row["of"])

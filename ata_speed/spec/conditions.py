@@ -87,6 +87,14 @@ class Columns:
             )
         return np.nan_to_num(values)
 
+    def refuse_set_attribute(self, typed: str) -> None:
+        """Added up over items, a passage's words would count once for each of its items."""
+        if (name := self.name(typed)) in self.bank.set_attributes:
+            raise InputError(
+                f"'{name}' belongs to sets, and would be counted again for each item. Use a "
+                "blueprint rule of type set sum."
+            )
+
     def describe(self, items: Ints, most: int = 5) -> str:
         """Items with their rows, for a message."""
         bank = self.bank

@@ -13,7 +13,7 @@ from ata_speed.spec.scope import FormNumbers, Scope
 from ata_speed.spec.settings import Settings
 
 
-def _count(
+def count_rule(
     name: str,
     units: Ints,
     bounds: tuple[float, float],
@@ -37,7 +37,7 @@ def length_rules(plans: Sequence[FormPlan], item_count: int) -> Iterator[Rule]:
             forms_of[plan.min_length, plan.max_length, small and plan.origin].append(form)
     items = np.arange(item_count)
     for (low, high, _), forms in forms_of.items():
-        yield _count("length", items, (low, high), tuple(forms), plans[forms[0]].origin)
+        yield count_rule("length", items, (low, high), tuple(forms), plans[forms[0]].origin)
 
 
 def keep_rules(kept: Sequence[KeptItem], at: Origin) -> Iterator[Rule]:
@@ -45,7 +45,7 @@ def keep_rules(kept: Sequence[KeptItem], at: Origin) -> Iterator[Rule]:
     for entry in kept:
         items_of[entry.form].append(entry.item)
     for form, items in items_of.items():
-        yield _count("keep", np.sort(items), (len(items), len(items)), (form,), at)
+        yield count_rule("keep", np.sort(items), (len(items), len(items)), (form,), at)
 
 
 def whole_set_rules(rules: Sequence[Rule], scope: Scope) -> Iterator[Rule]:
@@ -57,7 +57,7 @@ def whole_set_rules(rules: Sequence[Rule], scope: Scope) -> Iterator[Rule]:
         if sets.size:
             scope.notes.append("Sets under no 'items per set' rule are taken whole (default).")
             at, bounds = bank.origin, (-math.inf, math.inf)
-            yield _count("whole sets", sets, bounds, forms, at, shape=Shape.WHOLE_SETS)
+            yield count_rule("whole sets", sets, bounds, forms, at, shape=Shape.WHOLE_SETS)
 
 
 def reference_rules(
@@ -85,7 +85,7 @@ def reference_rules(
     forms = scope.delivered if most else scope.plain
     for own, alike in scope.by_rules(exempting, forms).items():
         if (items := _without(np.sort(scope.reference), own)).size:
-            yield _count(name, items, (-math.inf, most), alike, at)
+            yield count_rule(name, items, (-math.inf, most), alike, at)
 
 
 def _without(units: Ints, rules: Sequence[Rule]) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.models.arrays import Ints
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
+from ata_speed.spec.bank_folder import folder_of, with_scales_of
 from ata_speed.spec.blueprint import check_wording
 from ata_speed.spec.existing import Existing, read_existing, read_reference
 from ata_speed.spec.groups import read_groups
@@ -59,6 +61,9 @@ def read_inputs(
         plans = read_plans(sheets.get("forms"), settings, notes)
     with mistakes.collect():
         table = _bank_table(source, bank, settings)
+        folder = table.path and folder_of(table.path)
+        if folder and not (isinstance(source, str | PathLike) and folder.samefile(source)):
+            settings = with_scales_of(folder, settings, notes)
         items = read_bank(
             table,
             scaling_constant=settings.scaling_constant,

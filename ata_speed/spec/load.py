@@ -11,13 +11,20 @@ from ata_speed.spec.blueprint import read_blueprint
 from ata_speed.spec.existing import kept_items
 from ata_speed.spec.forms import FORMS_HEADERS, read_forms
 from ata_speed.spec.inputs import Inputs, read_inputs
+from ata_speed.spec.kept_places import position_rules
 from ata_speed.spec.measures import require_times
-from ata_speed.spec.model import KeptItem, Spec
-from ata_speed.spec.plans import Plans, plans_for, refuse_unplanned, with_summed_lengths
+from ata_speed.spec.model import KeptItem, Shape, Spec
+from ata_speed.spec.plans import (
+    Plans,
+    plans_for,
+    refuse_stranded_parts,
+    refuse_unplanned,
+    with_summed_lengths,
+)
 from ata_speed.spec.scope import Scope
 from ata_speed.spec.sheets import SpecSource, form_key, placed
 from ata_speed.spec.targets import read_targets
-from ata_speed.tables.names import listed, normalise
+from ata_speed.tables.names import listed, normalise, quoted
 from ata_speed.tables.reader import Source, read_table
 
 __all__ = ["SpecSource", "load_spec", "load_spec_for_forms"]
@@ -64,6 +71,8 @@ def load_spec_for_forms(
     finished, at = _finished_forms(inputs, forms)
     if with_rules and "forms" in inputs.sheets:
         refuse_unplanned(finished, inputs.plans, at)
+    if not with_rules:
+        refuse_stranded_parts(finished, inputs.plans, at)
     if limit_seconds is not None:
         inputs.settings = replace(inputs.settings, time_limit=limit_seconds)
     plans = plans_for(list(finished), inputs.plans, inputs.settings)
@@ -74,7 +83,11 @@ def load_spec_for_forms(
             p if form_key(p.name) in modules else replace(p, time_limit_seconds=limit_seconds)
             for p in plans
         )
-    held = tuple(finished.values())
+    held, judged = tuple(finished.values()), {form_key(plan.name) for plan in plans}
+    if lost := [p.name for p in inputs.plans if p.parts and form_key(p.name) not in judged]:
+        inputs.notes.append(
+            Caution(f"Left out, since not all their parts are here: {listed(lost)}.")
+        )
     if with_rules:
         return _with_rules(inputs, plans, held), held
     inputs.mistakes.raise_any()
@@ -89,10 +102,24 @@ def _finished_forms(inputs: Inputs, source: Source | None) -> tuple[dict[str, In
             return read_forms(table, inputs.bank), table.at
     inputs.mistakes.raise_any()
     if inputs.existing.forms:
+        _refuse_forms_with_gaps(inputs)
         inputs.notes.append(Caution("No forms were given, so the spec's existing forms are used."))
         return inputs.existing.forms, inputs.existing.at
     inputs.notes.append(Caution("No forms were given, so the whole bank is treated as one form."))
     return {"whole bank": np.arange(len(inputs.bank.ids))}, inputs.bank.origin
+
+
+def _refuse_forms_with_gaps(inputs: Inputs) -> None:
+    """The kept items of a form that awaits replacements take less time than the form will."""
+    rows, least = inputs.existing.kept_rows, {form_key(p.name): p.min_length for p in inputs.plans}
+    kept = set() if rows is None else set(map(form_key, rows.text("form")))
+    for name, items in inputs.existing.forms.items():
+        if form_key(name) in kept and len(items) < (length := least.get(form_key(name), 0)):
+            raise InputError(
+                f"form {quoted(name)} keeps only {len(items)} of its {length} items. Assemble "
+                "the spec first, and give the finished forms with --forms.",
+                at=inputs.existing.at,
+            )
 
 
 def _bare_spec(inputs: Inputs, plans: Plans) -> Spec:
@@ -137,6 +164,8 @@ def _with_rules(inputs: Inputs, plans: Plans, finished: Forms | None = None) -> 
         rules += implied.keep_rules(kept, inputs.existing.at)
     if for_assembly:
         rules += list(implied.whole_set_rules(rules, scope))
+    if finished is None and any(rule.shape is Shape.PER_SET for rule in rules):
+        rules += list(position_rules(kept, scope, inputs.existing.at))
     rules += list(implied.reference_rules(rules, scope, settings, inputs.place_of("reference")))
     with mistakes.collect():
         targets = read_targets(sheets.get("targets"), scope, inputs.place_of("reference"), mistakes)
@@ -174,7 +203,8 @@ def _absent_forms(inputs: Inputs, plans: Plans) -> set[str]:
     present = {form_key(plan.name) for plan in plans}
     stated = inputs.settings.forms is not None or "forms" in inputs.sheets
     if stated and len(present) != len(planned):
-        inputs.notes.append(f"The spec asks for {len(planned)} forms; {len(present)} are judged.")
+        counts = f"The spec asks for {len(planned)} forms; {len(present)} are judged."
+        inputs.notes.append(Caution(counts))
     # Under other names, a rule for form 1 may well be meant for one of these.
     return planned.keys() - present if present <= planned.keys() else set()
 

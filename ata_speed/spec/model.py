@@ -35,6 +35,7 @@ class Bank:
     origin: Origin = Origin()
     rows: Ints | None = None  # per item: its spreadsheet row
     aliases: Mapping[str, str] = field(default_factory=dict)  # the bank's header to ours
+    set_attributes: frozenset[str] = frozenset()  # those handed down from the sets sheet
     seconds_per_unit: float = 1.0  # the unit of the time columns in `attributes`
     # What to tell the user if a job needs parameters that are missing; see spec.measures.
     why_no_responses: str = ""

@@ -54,7 +54,7 @@ def default_plans(names: Iterable[str], settings: Settings) -> Plans:
 
 def plans_for(names: Sequence[str], planned: Plans, settings: Settings) -> Plans:
     """The plans of finished forms. A form with parts stays if all of them are there."""
-    by_name = {form_key(plan.name): plan for plan in planned if not plan.parts}
+    by_name = {form_key(plan.name): replace(plan, parts=()) for plan in planned}
     plans = [
         replace(by_name.get(form_key(plan.name), plan), name=plan.name)
         for plan in default_plans(names, settings)
@@ -77,6 +77,23 @@ def refuse_unplanned(names: Iterable[str], planned: Plans, at: Origin) -> None:
             f"{did_you_mean(unknown[0], plain)}",
             at=at,
         )
+
+
+def refuse_stranded_parts(names: Iterable[str], planned: Plans, at: Origin) -> None:
+    """A module without its routes would pass for a whole test, and get far too short a limit."""
+    keys = [form_key(plan.name) for plan in planned]
+    given = set(map(form_key, names))
+    for part, plan in enumerate(planned):
+        if keys[part] not in given or plan.time_limit_seconds is not None:
+            continue
+        routes = [route for route in planned if part in route.parts]
+        missing = [[planned[p].name for p in r.parts if keys[p] not in given] for r in routes]
+        if routes and all(missing):
+            raise InputError(
+                f"{quoted(plan.name)} is only a part of {quoted(routes[0].name)}, whose part "
+                f"{quoted(missing[0][0])} is not here. Add it under that name.",
+                at=at,
+            )
 
 
 def with_summed_lengths(plans: Plans) -> Plans:

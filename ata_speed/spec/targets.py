@@ -121,6 +121,7 @@ def _values(wish: Wish, scope: Scope, items: Ints) -> Floats | None:
         if not matched.any():
             raise InputError(f"no item meets the condition {quoted(wish.where)}.")
         if summed := wish.measure.startswith(SUM_OF):
+            scope.columns.refuse_set_attribute(wish.measure[len(SUM_OF) :])
             column = scope.columns.complete_numbers(wish.measure[len(SUM_OF) :], items)
             values = np.pad(column, (0, len(bank.set_names)))
     if not summed:

@@ -59,6 +59,10 @@ class Column:
             codes, texts = pd.factorize(np.array([cell_text(c) for c in cells], dtype=object))
             return cls(codes, texts)
         if pd.api.types.is_float_dtype(cells.dtype):
+            if getattr(cells.dtype, "itemsize", 8) < 8:  # widened bit by bit, 0.3 would exceed 0.3
+                cells = pd.Series(
+                    cells.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float)
+                )
             return cls(
                 np.arange(len(cells), dtype=np.int32), cells.to_numpy(float, na_value=np.nan)
             )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ata_speed import InputError, LogLayout, assemble, calibrate, time_limit
+from ata_speed import InputError, LogLayout, assemble, calibrate, init, time_limit
 from ata_speed.analysis.logs.simulate import simulate_log
 from ata_speed.cli.app import exit_status
 
@@ -198,3 +198,54 @@ def test_public_logs_lead_to_forms_with_one_time_limit(shared, file, layout, len
     forms = assemble(spec, seed=1).forms
     first, second = time_limit(spec, forms=forms, out_of_time="5%").forms["limit_seconds"]
     assert first == pytest.approx(second, rel=0.025)
+
+
+def test_pretest_answers_count_for_nobodys_ability(simulated):
+    bank = simulated.bank.assign(scored=np.arange(20) < 15)
+    one = simulated.table().query("person == person.iloc[0]")
+    pretest = one["item"].isin(bank["item"][15:])
+    log = pd.concat(
+        [one.assign(person=str(x), score=one["score"].mask(pretest, x)) for x in (0, 1)]
+    )
+    found = calibrate(log, bank=bank, scaling_constant=1).persons
+    alone = calibrate(one[~pretest], bank=bank, scaling_constant=1).persons
+    for column in ("ability", "ability_without_times", "ability_se"):
+        assert list(found[column]) == pytest.approx([alone[column][0]] * 2)
+
+
+def test_reading_times_units_and_extra_time_outlive_a_calibration(simulated, tmp_path):
+    minutes = simulated.bank.assign(rt_beta=simulated.bank["rt_beta"] - np.log(60))
+    before = tmp_path / "before"
+    before.mkdir()
+    minutes.assign(set=["P", "Q"] * 10).to_csv(before / "bank.csv", index=False)
+    (before / "sets.csv").write_text("set,rt_alpha,rt_beta\nP,2,1.5\nQ,2,1.2\n")
+    (before / "groups.csv").write_text("group,share,limit multiplier\nmost,.9,1\nESL,.1,1.25\n")
+    (before / "settings.csv").write_text(
+        "setting,value\nbank,bank.csv\nscaling constant,1\ntime unit,minutes\nspeed sd,0.3\n"
+    )
+    log = simulated.table()
+    log["l1"] = np.where(pd.factorize(log["person"])[0] % 10, "most", "esl")
+    after = tmp_path / "after"
+    groups = calibrate(log, bank=before, by="l1", out=after).spec["groups"]
+    assert dict(zip(groups["group"], groups["limit multiplier"], strict=True)) == {
+        "most": 1,
+        "esl": 1.25,
+    }
+
+    def limit(*spec, **options):
+        return time_limit(*spec, **options, speed=0, out_of_time="5%").forms["limit_seconds"][0]
+
+    init(tmp_path / "next.xlsx", after, length=5)
+    assert [limit(after), limit(tmp_path / "next.xlsx")] == pytest.approx([limit(before)] * 2)
+    assert limit(bank=after / "bank.csv") == pytest.approx(limit(bank=simulated.bank), rel=1e-5)
+    assert "extra time for 'esl' is not carried over" in " ".join(
+        calibrate(log, bank=before).summary().split()
+    )
+
+
+def test_a_few_people_are_scored_against_the_banks_own_speeds(simulated, tmp_path):
+    simulated.bank.to_csv(tmp_path / "bank.csv", index=False)
+    (tmp_path / "settings.csv").write_text("setting,value\nscaling constant,1\nspeed sd,0.2\n")
+    (tmp_path / "groups.csv").write_text("group,speed mean\nall,-0.4\n")
+    one = simulated.table().query("person == person.iloc[0]")
+    assert calibrate(one, bank=tmp_path).groups["speed mean"][0] == pytest.approx(-0.4)

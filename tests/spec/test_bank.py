@@ -184,3 +184,41 @@ def test_further_enemy_columns_count_if_they_list_items():
     read = bank("item,enemy_cluing,enemy_group\nA,B,C\nB,,C\nC,,")
     assert read.enemies.tolist() == [[0, 1]]
     assert any("'enemy_group' needs a blueprint rule" in note for note in read.notes)
+
+
+def test_the_columns_sheet_names_reading_times_too():
+    spec = load(
+        bank=PASSAGES.replace("rt_", ""),
+        sets="set,alpha,beta\nP,2,5\nQ,2,4",
+        columns="name,from\nrt_alpha,alpha\nrt_beta,beta",
+    )
+    assert spec.bank.times.q[5:] == pytest.approx(np.exp([5.125, 4.125]))
+
+
+@pytest.mark.parametrize("header", ["reading time (s)", "beta", "time sd", "Duration"])
+def test_a_reading_time_never_passes_for_an_attribute(header):
+    assert "may be reading time" in refusal(bank=PASSAGES, sets=f"set,{header}\nP,90\nQ,60")
+    assert load(bank=PASSAGES, sets="set,time period\nP,modern\nQ,ancient").bank.times.q[5] == 0
+
+
+def test_a_passages_words_are_not_added_up_over_its_items():
+    given = {"bank": PASSAGES, "sets": "set,words\nP,300\nQ,200"}
+    assert "type set sum" in refusal(
+        **given, blueprint=[{"type": "sum", "of": "words", "max": 400}]
+    )
+    assert "type set sum" in refusal(**given, targets=[{"measure": "sum of words", "goal": 400}])
+
+
+def test_phi_is_not_ignored_if_it_may_be_the_speed_sensitivity():
+    with pytest.raises(InputError, match="may be the speed sensitivity"):
+        bank("item,rt_alpha,rt_beta,phi\nA,2,4,1.1")
+    assert bank("item,rt_alpha,rt_beta,phi\nA,2,4,0.3").times.phi[0] == 1
+
+
+def test_single_precision_numbers_are_read_as_they_print():
+    read = read_bank(pd.DataFrame({"item": ["A", "B"], "p": np.float32([0.3, np.nan])}))
+    assert read.attributes["p"][0] == 0.3 and np.isnan(read.attributes["p"][1])
+
+
+def test_enemies_that_pandas_saved_as_decimals():
+    assert bank("item,enemies\n1,2.0\n2,").enemies.tolist() == [[0, 1]]

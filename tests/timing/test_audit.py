@@ -201,3 +201,14 @@ def test_totals_of_part_of_a_form_are_not_set_against_its_limit(bank, forms, del
     result = audit(bank=bank, forms=forms, log=log, speed_sd=0.25, limit="30min")
     assert "typically met only 3 of the forms' items" in result.summary()
     assert "limit_seconds" not in result.to_dict()["observed"][0]
+
+
+def test_split_sets_and_displaced_items_are_named(bank):
+    kept = pd.DataFrame({"form": "1", "item": ["i0"], "position": 2, "role": "keep"})
+    spec = {"bank": bank[:4].assign(set=list("PQPQ")), "existing": kept}
+    said = " ".join(audit(spec, forms=bank[["item"]][:4]).summary().split())
+    assert (
+        "a set's items are not adjacent on '1'" in said and "not at their positions: 'i0'" in said
+    )
+    said = audit(spec, forms=bank[["item"]].iloc[[2, 0, 1, 3]]).summary()
+    assert "In the order given" not in said

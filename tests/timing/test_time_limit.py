@@ -188,3 +188,27 @@ def test_the_command_writes_its_keys_and_keeps_text_as_text(bank, tmp_path, caps
     book = openpyxl.load_workbook(tmp_path / "out/time-limit.xlsx")
     cells = [cell for sheet in book for row in sheet for cell in row]
     assert {cell.data_type for cell in cells if cell.value in ("=1+1", "=2+2")} == {"s"}
+
+
+def test_modules_never_pass_for_whole_tests(bank):
+    plans = pd.DataFrame(
+        {"form": ["R", "E", "low"], "parts": ["", "", "R, E"], "time limit": ["", "", "25min"]}
+    )
+    spec = {"bank": bank, "forms": plans, "settings": {"speed sd": 0.25, "time limit": "45min"}}
+    items = bank[["item"]][:20]
+    by_parts = time_limit(spec, forms=items.assign(form=["R"] * 10 + ["E"] * 10)).forms
+    pd.testing.assert_frame_equal(time_limit(spec, forms=items.assign(form="low")).forms, by_parts)
+    with pytest.raises(InputError, match="'E' is only a part of 'low', whose part 'R' is not here"):
+        time_limit(spec, forms=items.assign(form=["Router"] * 10 + ["E"] * 10), out_of_time="5%")
+
+
+def test_kept_items_never_pass_for_their_whole_form(bank):
+    kept = bank[["item"]][:24].assign(form=1, role="keep")
+    spec = {"bank": bank, "existing": kept, "settings": {"length": 30, "speed sd": 0.25}}
+    with pytest.raises(InputError, match="keeps only 24 of its 30 items"):
+        time_limit(spec, out_of_time="5%")
+
+
+def test_a_bank_that_is_probably_in_minutes_is_pointed_out(bank):
+    result = time_limit(bank=bank.assign(rt_beta=0.1), speed_sd=0.25, limit="60min")
+    assert "a typical item takes 1.3 seconds" in " ".join(result.summary().split())

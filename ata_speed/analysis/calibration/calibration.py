@@ -11,18 +11,16 @@ from ata_speed.analysis.calibration.fit import Fit, fit_model
 from ata_speed.analysis.calibration.groups import speed_groups
 from ata_speed.analysis.calibration.known import KnownBank, filled_bank
 from ata_speed.analysis.calibration.residuals import time_residuals
-from ata_speed.analysis.calibration.setup import Choices, set_up, without_idle_times
+from ata_speed.analysis.calibration.setup import Choices, bank_places, set_up, without_idle_times
+from ata_speed.analysis.logs.forms import common_forms, sample_forms
 from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.observed import Comparison, compare_totals
 from ata_speed.analysis.takers import EVERYONE, Takers
 from ata_speed.errors import Caution
 from ata_speed.models.speeds import Speeds
 from ata_speed.tables.durations import SECONDS_PER
-from ata_speed.tables.names import listed
+from ata_speed.tables.names import group_key, listed
 
-# A set of items counts as a form if this many people, and this share of them, met it.
-FEWEST_ON_A_FORM, SMALLEST_SHARE_ON_A_FORM = 10, 0.01
-SAMPLE_FORMS = 5
 _GROUP_COLUMNS = ["group", "share", "speed mean", "speed sd"]
 
 
@@ -52,7 +50,10 @@ class Calibration:
             constant = constant or 1.0
         log = without_idle_times(log)
         setup = set_up(log, known.bank if known else None, choices)
-        return cls(log, known, constant, by, fit_model(log, setup))
+        pretest = None
+        if known:
+            pretest = ~np.append(known.bank.scored, True)[bank_places(log, known.bank)]
+        return cls(log, known, constant, by, fit_model(log, setup, pretest))
 
     @property
     def knows_population(self) -> bool:
@@ -111,18 +112,11 @@ class Calibration:
     @cached_property
     def forms(self) -> pd.DataFrame:
         """The forms that were delivered. If each person had their own, a few typical ones."""
-        log, sizes = self.log, np.bincount(self.log.form_of)
-        first_taker = np.unique(log.form_of, return_index=True)[1]
-        enough = max(min(FEWEST_ON_A_FORM, log.shape[0]), SMALLEST_SHARE_ON_A_FORM * log.shape[0])
-        takers, name = first_taker[sizes >= enough], "observed"
-        if not len(takers):
-            lengths = log.per_person().astype(int)
-            usual = lengths[first_taker] == np.bincount(lengths).argmax()
-            takers, name = first_taker[usual][:SAMPLE_FORMS], "sample"
-        ids = np.array(log.item_ids, dtype=object)
+        log, common = self.log, common_forms(self.log)
+        name, ids = "observed" if common else "sample", np.array(log.item_ids, dtype=object)
         forms = [
-            pd.DataFrame({"form": f"{name} {number}", "item": ids[log.items_of(taker)]})
-            for number, taker in enumerate(takers, 1)
+            pd.DataFrame({"form": f"{name} {number}", "item": ids[items]})
+            for number, items in enumerate(common or sample_forms(log), 1)
         ]
         if log.position is not None:
             forms = [form.assign(position=form.index + 1) for form in forms]
@@ -142,7 +136,14 @@ class Calibration:
             correlation = np.clip(people.correlation, -0.99, 0.99)
             settings["speed sd"] = f"{people.speed_sd:.6f}"
             settings["ability speed correlation"] = f"{correlation:.6f}" if has_scores else None
-            sheets["groups"] = self.groups[_GROUP_COLUMNS]
+            sheets["groups"] = groups = self.groups[_GROUP_COLUMNS]
+            multipliers = (
+                groups["group"].map(group_key).map(self.known.multipliers if self.known else {})
+            )
+            if multipliers.notna().any():
+                sheets["groups"] = groups.assign(**{"limit multiplier": multipliers.fillna(1.0)})
+        if self.known and self.known.reading_times is not None:
+            sheets["sets"] = self.known.reading_times
         given = [(name, value) for name, value in settings.items() if value]
         return sheets | {"settings": pd.DataFrame(given, columns=["setting", "value"])}
 
@@ -154,4 +155,9 @@ class Calibration:
         if new := [item for item in self.log.item_ids if item not in self.known.bank.position_of]:
             added = f"Not in the bank, and added without attributes: {listed(new, 3)}."
             notes.append(Caution(added))
+        if lost := self.known.multipliers.keys() - set(map(group_key, self.groups["group"])):
+            remedy = "Give --by to keep those groups."
+            notes.append(
+                Caution(f"The extra time for {listed(sorted(lost))} is not carried over. {remedy}")
+            )
         return [*notes, *self.known.notes]

@@ -11,6 +11,7 @@ from ata_speed.analysis.calibration.estimator import Estimator, Posteriors
 from ata_speed.analysis.calibration.parameters import Parameters, Setup
 from ata_speed.analysis.calibration.residuals import ScorePredictions, predict_scores
 from ata_speed.analysis.logs.model import Log
+from ata_speed.models.arrays import Flags
 from ata_speed.models.speed import Normal, Population, TimeEvidence
 from ata_speed.models.times import ItemTimes
 
@@ -33,7 +34,8 @@ class Fit:
     seconds: float
 
 
-def fit_model(log: Log, setup: Setup) -> Fit:
+def fit_model(log: Log, setup: Setup, pretest: Flags | None = None) -> Fit:
+    """Answers to the `pretest` items help to calibrate, but count for nobody's ability."""
     started = time.perf_counter()
     estimator = Estimator(log, setup)
     estimates, steps, converged = estimator.fit()
@@ -54,8 +56,13 @@ def fit_model(log: Log, setup: Setup) -> Fit:
         items |= {name: np.where(estimator.scores.free, v, np.nan) for name, v in curves.items()}
         items |= uncertainty.curve_errors(estimator, estimates, responses, predictions, centre)
         unaided = estimator.posteriors(estimates, replace(population, correlation=0.0)).ability
-        scored = log.per_person(log.scored) > 0
-        for name, ability in (("ability", people.ability), ("ability_without_times", unaided)):
+        abilities, counted = [people.ability, unaided], log
+        if pretest is not None and pretest.any():
+            counted = log.without_scores(pretest[log.item])
+            scorer, apart = Estimator(counted, setup), replace(population, correlation=0.0)
+            abilities = [scorer.posteriors(estimates, own).ability for own in (population, apart)]
+        scored = log.per_person(counted.scored) > 0
+        for name, ability in zip(("ability", "ability_without_times"), abilities, strict=True):
             persons[name] = np.where(scored, ability.mean, np.nan)
             persons[f"{name}_se"] = np.where(scored, np.sqrt(ability.variance), np.nan)
         if setup.separate and not setup.held_population:

@@ -9,12 +9,14 @@ import pandas as pd
 from ata_speed.errors import InputError
 from ata_speed.models.speed import Population
 from ata_speed.spec.bank import BANK_HEADERS
-from ata_speed.spec.bank_headers import SPELLINGS
+from ata_speed.spec.bank_folder import folder_of
+from ata_speed.spec.bank_headers import SPELLINGS, TIME_SPELLINGS
+from ata_speed.spec.bank_sets import with_time_headers
 from ata_speed.spec.inputs import read_inputs
 from ata_speed.spec.model import Bank
 from ata_speed.spec.sheets import SpecSource
-from ata_speed.tables.names import normalise
-from ata_speed.tables.reader import Source, is_workbook, read_table, sheet_names
+from ata_speed.tables.names import group_key, normalise
+from ata_speed.tables.reader import Source, Table, is_workbook, read_table, sheet_names
 
 DECIMALS = 6
 _PARAMETERS = ("a", "b", "c", "rt_alpha", "rt_beta", "rt_phi")
@@ -27,6 +29,8 @@ class KnownBank:
     typed_headers: dict[str, str]  # of the columns that are not parameters
     scaling_constant: float | None
     population: Population | None
+    reading_times: pd.DataFrame | None  # the sets sheet's ids and times
+    multipliers: dict[str, float]  # of the groups with extra time, by `group_key`
     notes: tuple[str, ...]
     files: tuple[Path, ...]
 
@@ -59,16 +63,34 @@ def read_known_bank(
         bank = replace(bank, times=replace(bank.times, q=np.where(modelled, bank.times.q, np.nan)))
     population = None
     if settings.speed_sd:
-        population = Population(settings.speed_sd, settings.ability_speed_correlation or 0.0)
-    notes = [f"The bank and its settings, but no other sheets, are from {spec}."] if spec else []
+        mean = sum(group.share * group.speed_mean for group in inputs.groups)
+        correlation = settings.ability_speed_correlation or 0.0
+        population = Population(settings.speed_sd, correlation, speed_mean=mean)
+    notes = (
+        [f"The bank and its settings, but no rules, targets or forms, are from {spec}."]
+        if spec
+        else []
+    )
     return KnownBank(
         bank,
         {n: typed for n, typed in (table.headers if table else {}).items() if n not in SPELLINGS},
         settings.scaling_constant,
         population,
+        _reading_times(inputs.sheets),
+        {group_key(g.name): g.limit_multiplier for g in inputs.groups if g.limit_multiplier != 1},
         (*notes, *bank.notes),
         tuple(dict.fromkeys(file for file in inputs.files if file)),
     )
+
+
+def _reading_times(sheets: dict[str, Table]) -> pd.DataFrame | None:
+    if "sets" not in sheets:
+        return None
+    table = with_time_headers(sheets["sets"], sheets.get("columns"))
+    times = {
+        name.replace("rt ", "rt_"): table.numbers(name) for name in TIME_SPELLINGS if name in table
+    }
+    return pd.DataFrame({"set": table.text("set")} | times) if times else None
 
 
 def _spec_of(source: Source) -> SpecSource | None:
@@ -76,12 +98,7 @@ def _spec_of(source: Source) -> SpecSource | None:
         return None
     if path.is_dir() or (is_workbook(path) and "settings" in sheet_names(path)):
         return path
-    if (settings := path.with_name("settings.csv")).exists():
-        rows = read_table(settings, expect=("setting", "value")).records()
-        named = [row.get("value") for _, row in rows if normalise(row.get("setting")) == "bank"]
-        if path.name in (named or ["bank.csv"]):
-            return path.parent
-    return None
+    return folder_of(path)
 
 
 def filled_bank(

@@ -76,6 +76,10 @@ class Log:
         assert self.seconds is not None
         return replace(self, seconds=np.where(responses, np.nan, self.seconds))
 
+    def without_scores(self, responses: Flags) -> "Log":
+        assert self.score is not None
+        return replace(self, score=np.where(responses, np.nan, self.score))
+
     @cached_property
     def form_of(self) -> Ints:
         """Per person, a number for the set of items they met: 0 for the commonest, and so on."""
