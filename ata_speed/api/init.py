@@ -15,7 +15,7 @@ from ata_speed.report.document import Document
 from ata_speed.report.terminal import bullet_lines
 from ata_speed.report.written_spec import written_spec_document
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
-from ata_speed.spec.bank_folder import folder_of
+from ata_speed.spec.bank_folder import folder_of, sets_in
 from ata_speed.spec.settings import Settings, read_settings
 from ata_speed.spec.sheets import COLUMNS
 from ata_speed.spec.template import Draft, draft_spec, example_draft
@@ -28,7 +28,7 @@ Headers = Mapping[str, str | Sequence[str]]
 
 _SLACKS = (1.0, 2.0, 4.0)
 _TRIAL_SECONDS = 3.0
-_CALIBRATED_SHEETS = ("settings", "groups", "sets")
+_CALIBRATED_SHEETS = ("settings", "groups")
 _CALIBRATED = ("scaling constant", "time unit", "speed sd", "ability speed correlation")
 
 
@@ -125,6 +125,7 @@ def _with_calibration(bank: Source | None) -> tuple[Source | None, dict[str, Any
     mistakes = Mistakes()
     settings = read_settings(sheets["settings"], {}, mistakes)
     mistakes.raise_any()
+    sheets |= {"sets": sets} if (sets := sets_in(file.parent, [])) else {}
     cell_of = {at: row["value"] for at, row in sheets.pop("settings").records()}
     typed = {name: cell_of[at] for name, at in settings.origins.items() if name in _CALIBRATED}
     return (

@@ -54,7 +54,7 @@ def read_bank(
     if not len(table):
         raise InputError("the bank has no items.", at=table.at)
     chosen = set(map(normalise, columns.text("name"))) if columns is not None else set()
-    table = recognise_bank_headers(apply_columns_sheet(table, columns), chosen)
+    table = recognise_bank_headers(apply_columns_sheet(table, columns, sets), chosen)
     notes, mistakes = list(table.notes), Mistakes()
     with mistakes.collect():
         ids = distinct_ids(table, "item")

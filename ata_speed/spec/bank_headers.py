@@ -59,7 +59,7 @@ _OTHER_TIME_HEADERS = ("alpha", "beta", "timediscrimination", "sigma2")
 _MODEL = re.compile(r"[1-4]pl.?|rasch|g?pcm?|grm?|graded.*|.*partialcredit.*")
 
 
-def apply_columns_sheet(table: Table, columns: Table | None) -> Table:
+def apply_columns_sheet(table: Table, columns: Table | None, sets: Table | None = None) -> Table:
     """The table with the renamings and blanks of the columns sheet."""
     new_name_of, blanks, mistakes = dict[str, str](), dict[str, str](), Mistakes()
     for row in rows_of(columns, []):
@@ -67,6 +67,8 @@ def apply_columns_sheet(table: Table, columns: Table | None) -> Table:
             name, source = normalise(row["name"]), row["from"] or row["name"]
             if not name:
                 raise InputError("the name is blank. Say what the column is to be called.")
+            if source not in table and name in TIME_SPELLINGS and sets and source in sets:
+                continue
             if source not in table:
                 hint = did_you_mean(source, table.headers.values())
                 raise InputError(f"the bank has no column {quoted(source)}. {hint}")

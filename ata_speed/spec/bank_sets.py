@@ -37,7 +37,10 @@ _SPELLINGS = TIME_SPELLINGS | {
     ),
     "time sd": (*TIME_SPELLINGS["time sd"], "reading time sd", "sd reading time"),
 }
-_SOUNDS_LIKE_TIME = re.compile(r"\b(time|rt|duration|seconds|minutes|alpha|beta)\b")
+_SOUNDS_LIKE_TIME = re.compile(
+    r"\b(times?(?! period)|rt|duration|secs?|seconds|min\)?$|mins|minutes|alpha|beta|audio length)"
+    r"(?![a-z])"
+)
 
 
 def with_time_headers(table: Table, columns: Table | None) -> Table:
@@ -64,7 +67,7 @@ def with_sets(
         attributes = attributes.assign(**_handed_down(bank, table))
         if "rt beta" in table or "time mean" in table:
             reading = _reading_times(table, unit, groups, notes)
-        elif bank.times is not None:
+        if bank.times is not None:
             _refuse_unread_times(table)
         per_set = frozenset(attributes) - frozenset(bank.attributes)
         bank = replace(bank, set_attributes=per_set)
@@ -80,8 +83,14 @@ def with_sets(
 
 def _refuse_unread_times(table: Table) -> None:
     """A reading time that passed for an attribute would count as 0."""
-    likely = [name for name in table.columns if _SOUNDS_LIKE_TIME.search(name)]
-    if unread := [table.headers[name] for name in likely if _holds_amounts(table, name)]:
+    read = ("set", *TIME_SPELLINGS) if "rt beta" in table or "time mean" in table else ("set",)
+    if unread := [
+        header
+        for name, header in table.headers.items()
+        if name not in read
+        and _SOUNDS_LIKE_TIME.search(normalise(re.sub("(?<=[a-z])(?=[A-Z])", " ", header)))
+        and _holds_amounts(table, name)
+    ]:
         raise InputError(
             f"{listed(unread)} may be reading time, but is not read as such. Call the columns "
             "rt_alpha and rt_beta, or time mean and time sd, in the bank's time unit. If this is "

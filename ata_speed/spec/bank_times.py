@@ -91,13 +91,13 @@ def why_no_variances(table: Table) -> str:
 
 def _refuse_unnamed_phi(table: Table) -> None:
     """Sensitivities lie around 1. Phi coefficients, which go by the same name, are far smaller."""
-    values = table.typed("phi") if "phi" in table and "rt beta" in table else None
-    if values is not None and values.dtype == float and values.median() > 0.7:
-        raise InputError(
-            "the column 'phi' may be the speed sensitivity, which changes every risk. If so, call "
-            "it rt_phi, here or on the spec's columns sheet. If not, give it another name.",
-            at=table.at,
-        )
+    for name in ("phi", "sensitivity") if "rt beta" in table else ():
+        if name in table and (values := table.typed(name)).dtype == float and values.median() > 0.6:
+            raise InputError(
+                f"the column '{name}' may be the speed sensitivity, which changes every risk. If "
+                "so, call it rt_phi, here or on the spec's columns sheet. If not, rename it.",
+                at=table.at,
+            )
 
 
 def _speed_moment(groups: Sequence[Group], power: Floats) -> Floats:

@@ -150,6 +150,9 @@ class Columns:
         if sign in _ORDERINGS:
             return _ORDERINGS[sign](self.numbers(name), parse_number(values[0], percent=True))
         codes, labels = self.levels(name)
+        if sign in ("=", "!=") and name not in _ID_COLUMNS and _are_dates([*values, *labels]):
+            equal = np.isin(self._days(name), [*map(_day, values)])
+            return equal if sign == "=" else ~equal & (codes >= 0)
         if sign == "empty":
             return codes < 0
         if sign == "contains":
@@ -196,6 +199,10 @@ def _day(text: str) -> float:
         if is_date(text):
             return datetime.fromisoformat(text).toordinal()
     return np.nan
+
+
+def _are_dates(texts: list[str]) -> bool:
+    return not any(np.isnan(_day(text)) for text in texts)
 
 
 def _containing(name: str, labels: list[str], value: str) -> list[int]:

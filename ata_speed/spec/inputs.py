@@ -11,7 +11,8 @@ import pandas as pd
 from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.models.arrays import Ints
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
-from ata_speed.spec.bank_folder import folder_of, with_scales_of
+from ata_speed.spec.bank_folder import folder_of, sets_in, with_scales_of
+from ata_speed.spec.bank_sets import with_time_headers
 from ata_speed.spec.blueprint import check_wording
 from ata_speed.spec.existing import Existing, read_existing, read_reference
 from ata_speed.spec.groups import read_groups
@@ -63,7 +64,11 @@ def read_inputs(
         table = _bank_table(source, bank, settings)
         folder = table.path and folder_of(table.path)
         if folder and not (isinstance(source, str | PathLike) and folder.samefile(source)):
-            settings = with_scales_of(folder, settings, notes)
+            stated, settings = settings.time_unit, with_scales_of(folder, settings, notes)
+            if "sets" in sheets:
+                _refuse_two_time_units(sheets, stated, settings.time_unit)
+            elif sets := sets_in(folder, notes):
+                sheets["sets"] = sets
         items = read_bank(
             table,
             scaling_constant=settings.scaling_constant,
@@ -88,6 +93,18 @@ def read_inputs(
     return Inputs(
         sheets, settings, groups, items, plans, reference, existing, files, notes, mistakes
     )
+
+
+def _refuse_two_time_units(
+    sheets: dict[str, Table], stated: float | None, unit: float | None
+) -> None:
+    sets = with_time_headers(sheets["sets"], sheets.get("columns"))
+    if stated is None and unit not in (None, 1) and ("rt beta" in sets or "time mean" in sets):
+        raise InputError(
+            "by the settings beside it, the bank is not in seconds. Give these reading times in "
+            "the bank's unit, and state it as the spec's 'time unit'.",
+            at=sets.at,
+        )
 
 
 def _bank_table(source: SpecSource | None, bank: Source | None, settings: Settings) -> Table:

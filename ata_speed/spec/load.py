@@ -73,6 +73,8 @@ def load_spec_for_forms(
         refuse_unplanned(finished, inputs.plans, at)
     if not with_rules:
         refuse_stranded_parts(finished, inputs.plans, at)
+        if forms is not None and any(plan.parts for plan in inputs.plans):
+            refuse_unplanned(finished, tuple(replace(p, parts=()) for p in inputs.plans), at)
     if limit_seconds is not None:
         inputs.settings = replace(inputs.settings, time_limit=limit_seconds)
     plans = plans_for(list(finished), inputs.plans, inputs.settings)
@@ -90,6 +92,10 @@ def load_spec_for_forms(
         )
     if with_rules:
         return _with_rules(inputs, plans, held), held
+    if short := [
+        p.name for p, items in zip(plans, held, strict=False) if len(items) < p.min_length
+    ]:
+        inputs.notes.append(Caution(f"Shorter than the spec's length: {listed(short)}."))
     inputs.mistakes.raise_any()
     return _bare_spec(inputs, plans), held
 
@@ -113,6 +119,11 @@ def _refuse_forms_with_gaps(inputs: Inputs) -> None:
     """The kept items of a form that awaits replacements take less time than the form will."""
     rows, least = inputs.existing.kept_rows, {form_key(p.name): p.min_length for p in inputs.plans}
     kept = set() if rows is None else set(map(form_key, rows.text("form")))
+    if kept:
+        inputs.notes.append(
+            Caution("Only the kept items are counted, not any that will join them.")
+        )
+    kept |= set(map(form_key, inputs.existing.roleless))
     for name, items in inputs.existing.forms.items():
         if form_key(name) in kept and len(items) < (length := least.get(form_key(name), 0)):
             raise InputError(

@@ -1,5 +1,6 @@
 """Ids that a spreadsheet has altered. They are never matched by guesswork."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from ata_speed.errors import InputError, Origin
@@ -8,7 +9,7 @@ _REMEDY = "Ids must agree in case and leading zeros: keep them as text."
 
 
 def _bare(text: str) -> str:
-    return text.casefold().removesuffix(".0").lstrip("0")
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", text.casefold().removesuffix(".0"))
 
 
 def id_hint(typed: str, ids: Iterable[str]) -> str:
@@ -23,13 +24,13 @@ def refuse_lookalikes(
     typed: Iterable[str], ids: Collection[str], noun: str, place: str, at: Origin
 ) -> None:
     """For where an unknown id is allowed, so that 7 would quietly pass for another than 007."""
-    typed, known = dict.fromkeys(typed), set(ids)
-    if not (unknown := [text for text in typed if text not in known]):
+    known = set(ids)
+    if not (unknown := [text for text in dict.fromkeys(typed) if text not in known]):
         return
-    unmatched = {_bare(text): text for text in ids if text not in typed}
-    if alike := [text for text in unknown if _bare(text) in unmatched]:
+    spelt = {_bare(text): text for text in ids}
+    if alike := [text for text in unknown if _bare(text) in spelt]:
         raise InputError(
-            f"{noun} {alike[0]} is not in {place}, but {unmatched[_bare(alike[0])]} is (such ids "
+            f"{noun} {alike[0]} is not in {place}, but {spelt[_bare(alike[0])]} is (such ids "
             f"in all: {len(alike):,}). {_REMEDY}",
             at=at,
         )

@@ -237,7 +237,11 @@ def test_reading_times_units_and_extra_time_outlive_a_calibration(simulated, tmp
 
     init(tmp_path / "next.xlsx", after, length=5)
     assert [limit(after), limit(tmp_path / "next.xlsx")] == pytest.approx([limit(before)] * 2)
-    assert limit(bank=after / "bank.csv") == pytest.approx(limit(bank=simulated.bank), rel=1e-5)
+    assert limit(bank=after / "bank.csv") == pytest.approx(limit(before))
+    with pytest.raises(InputError, match="the bank is not in seconds"):
+        limit(
+            {"sets": pd.DataFrame({"set": ["P", "Q"], "time mean": 180})}, bank=after / "bank.csv"
+        )
     assert "extra time for 'esl' is not carried over" in " ".join(
         calibrate(log, bank=before).summary().split()
     )

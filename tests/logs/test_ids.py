@@ -38,3 +38,10 @@ def test_items_that_are_really_new_are_named(log, bank):
         "Not in the bank, and added without attributes: '1', '2', '3' and 6 more"
         in result.summary()
     )
+
+
+def test_so_is_a_log_merged_from_two_spellings(log, bank):
+    padded = log.assign(person="x" + log["person"].astype(str), item=log["item"].str.zfill(2))
+    merged = pd.concat([log, padded]).assign(item=lambda table: "Q" + table["item"])
+    with pytest.raises(InputError, match="item Q1 is not in the bank, but Q01 is"):
+        calibrate(merged, bank=bank.assign(item="Q" + bank["item"]))

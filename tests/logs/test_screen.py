@@ -199,3 +199,11 @@ def test_shorter_tests_of_ones_own_items_get_no_verdict():
     table = simulate_log(600, 60, seed=1).table().query("position <= 30")
     assert screen(table, pairs=False).speeded is False
     assert screen(stopped_early(table, np.arange(120)), pairs=False).speeded is None
+
+
+def test_shuffled_forms_of_several_lengths_are_not_speeded():
+    table = simulate_log(800, 50, seed=1).table()
+    form = pd.factorize(table["person"])[0] % 4
+    table = table[pd.factorize(table["item"], sort=True)[0] < 50 - 5 * form]
+    table = table.assign(position=table.groupby("person")["position"].rank())
+    assert screen(table, pairs=False).speeded is False

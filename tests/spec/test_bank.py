@@ -195,10 +195,12 @@ def test_the_columns_sheet_names_reading_times_too():
     assert spec.bank.times.q[5:] == pytest.approx(np.exp([5.125, 4.125]))
 
 
-@pytest.mark.parametrize("header", ["reading time (s)", "beta", "time sd", "Duration"])
+@pytest.mark.parametrize(
+    "header", ["reading time (s)", "beta", "time sd", "Duration", "AvgReadTime", "read_min"]
+)
 def test_a_reading_time_never_passes_for_an_attribute(header):
     assert "may be reading time" in refusal(bank=PASSAGES, sets=f"set,{header}\nP,90\nQ,60")
-    assert load(bank=PASSAGES, sets="set,time period\nP,modern\nQ,ancient").bank.times.q[5] == 0
+    assert load(bank=PASSAGES, sets="set,time period\nP,1850\nQ,1900").bank.times.q[5] == 0
 
 
 def test_a_passages_words_are_not_added_up_over_its_items():

@@ -111,6 +111,10 @@ def test_dates_are_compared_by_the_day():
     columns = Columns(read_bank(bank))
     assert matching("used < 2024-01-01", columns) == "A"
     assert matching("used between 2024-01-01 and 2024-01-01", columns) == "B"
+    assert (matching("used = 2024-01-01", columns), matching("used != 2024-01-01", columns)) == (
+        "B",
+        "AD",
+    )
     assert matching("not used > 2024-01-01", columns) == "ABC"
     with pytest.raises(InputError, match="must hold dates here, but has '1/2/24' for item A"):
         matching("typed < 2024-01-01", columns)

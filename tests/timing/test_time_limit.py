@@ -200,6 +200,8 @@ def test_modules_never_pass_for_whole_tests(bank):
     pd.testing.assert_frame_equal(time_limit(spec, forms=items.assign(form="low")).forms, by_parts)
     with pytest.raises(InputError, match="'E' is only a part of 'low', whose part 'R' is not here"):
         time_limit(spec, forms=items.assign(form=["Router"] * 10 + ["E"] * 10), out_of_time="5%")
+    with pytest.raises(InputError, match="called 'R1', 'E1'"):
+        time_limit(spec, forms=items.assign(form=["R1"] * 10 + ["E1"] * 10), out_of_time="5%")
 
 
 def test_kept_items_never_pass_for_their_whole_form(bank):

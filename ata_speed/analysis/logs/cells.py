@@ -96,9 +96,9 @@ def seconds_per_unit(
         )
     median = np.median(times[times > 0]) if (times > 0).any() else PLAUSIBLE_MEDIAN_SECONDS[0]
     too_long = median > PLAUSIBLE_MEDIAN_SECONDS[1]
-    if is_clock(table, column) and too_long and not stated and not (times % 60 > 0).any():
+    if is_clock(table, column) and too_long and not stated and np.mean(times % 60 > 0) < 0.25:
         raise InputError(
-            f"every time in '{header}' is a whole number of minutes, typically {median / 60:.0f}. "
+            f"most times in '{header}' are whole minutes, typically {median / 60:.0f}. "
             "A spreadsheet stores a typed 0:51 as 0:51:00, so give the original export. If the "
             "times are right, say so with --time-unit seconds.",
             at=table.at,

@@ -9,39 +9,71 @@ from ata_speed.models.arrays import Flags, Ints
 
 # A set of items counts as a form if this many people, and this share of them, took it.
 FEWEST_ON_A_FORM, SMALLEST_SHARE_ON_A_FORM = 10, 0.01
-SHORT_FORM_SHARE = 0.25  # so many who end at one place of a longer form had a shorter one
-LIKE = 0.75  # of a person's items that lie on a form, for them to tell what it lacks
+# Where people run out of time, others get a few items further. At the end of a form, few do.
+A_FEW_ITEMS, GOING_ON = 3, 0.25
+MOST_OF_A_FORM = 0.6
 MOST_FRUITLESS_TRIES = 5
 SAMPLE_FORMS = 5
+PEOPLE_FOR_AN_ORDER = 1000
+
+
+class _ItemSets:
+    """The distinct sets of items that people met, numbered as in `Log.form_of`."""
+
+    def __init__(self, log: Log) -> None:
+        self.log, self.takers = log, np.bincount(log.form_of)
+        self.first_taker = np.unique(log.form_of, return_index=True)[1]
+        rows = (np.arange(log.shape[0]) == self.first_taker[log.form_of])[log.person]
+        places = log.form_of[log.person[rows]], log.item[rows]
+        ones = np.ones(len(places[0]), np.int32)
+        self.met = csc_array((ones, places), (len(self.takers), log.shape[1]))
+        self.lengths = self.met.sum(axis=1)
+        people = log.shape[0]
+        self.enough = max(min(FEWEST_ON_A_FORM, people), SMALLEST_SHARE_ON_A_FORM * people)
+
+    def items(self, number: int) -> Ints:
+        return self.log.item[self.log.responses_of(self.first_taker[number])]
+
+    def shared(self, items: Ints) -> Ints:
+        """Per set, how many of these items it has."""
+        return self.met[:, items].sum(axis=1)
+
+    def whole_forms(self) -> Flags:
+        """The sets that many met, unless they are just places at which people stopped."""
+        whole = self.takers >= self.enough
+        for number in np.flatnonzero(whole).tolist():
+            length = self.lengths[number]
+            near = (self.lengths > length) & (self.lengths <= length + A_FEW_ITEMS)
+            going_on = self.takers[near & (self.shared(self.items(number)) == length)].sum()
+            whole[number] = going_on < GOING_ON * self.takers[number]
+        return whole
+
+
+def took_a_whole_form(log: Log) -> Flags:
+    """Per person, whether they met exactly the items of a common form."""
+    return _ItemSets(log).whole_forms()[log.form_of]
 
 
 def common_forms(log: Log) -> list[Ints]:
-    """The forms that many took, the commonest first, each in its usual order."""
-    takers, met = np.bincount(log.form_of), _item_sets(log)
-    lengths = met.sum(axis=1)
-    enough = max(min(FEWEST_ON_A_FORM, log.shape[0]), SMALLEST_SHARE_ON_A_FORM * log.shape[0])
-    placed, found, fruitless = np.zeros(len(takers), bool), [], 0
-    first_taker = np.unique(log.form_of, return_index=True)[1]
-    for seed in np.argsort(-lengths, kind="stable"):
-        is_rare = takers[seed] < enough
-        if placed[seed] or (is_rare and fruitless >= MOST_FRUITLESS_TRIES):
+    """The forms that many took, finished or not, each in its usual order. The commonest first."""
+    sets = _ItemSets(log)
+    forms, placed = [], np.zeros(len(sets.takers), bool)
+    for number in np.flatnonzero(sets.whole_forms()).tolist():
+        forms.append(_in_order(log, sets.items(number), np.flatnonzero(log.form_of == number)))
+        placed |= sets.shared(sets.items(number)) == sets.lengths
+    # A form that hardly anyone finished shows in a long test of which many others are most.
+    fruitless = 0
+    for number in np.argsort(-sets.lengths, kind="stable").tolist():
+        if placed[number]:
             continue
-        items = log.item[log.responses_of(first_taker[seed])]
-        if is_rare:
-            items = _with_skipped(
-                items, met, ~placed & (met[:, items].sum(axis=1) >= LIKE * lengths)
-            )
-        within = ~placed & (met[:, items].sum(axis=1) == lengths)
-        people = takers[within].sum()
-        if people < enough:
-            fruitless += 1
-            continue
-        found.append((people, _in_order(log, items, within)))
-        is_shorter_form = (lengths < len(items)) & (
-            takers >= max(enough, SHORT_FORM_SHARE * people)
-        )
-        placed |= within & ~is_shorter_form
-    return [items for _, items in sorted(found, key=lambda form: -form[0])]
+        items = _with_skipped(sets, sets.items(number), ~placed)
+        within = ~placed & (sets.shared(items) == sets.lengths)
+        if sets.takers[within & (sets.lengths >= MOST_OF_A_FORM * len(items))].sum() >= sets.enough:
+            forms.append(_in_order(log, items, np.flatnonzero(within[log.form_of])))
+            placed |= within
+        elif (fruitless := fruitless + 1) == MOST_FRUITLESS_TRIES:
+            break
+    return forms
 
 
 def sample_forms(log: Log) -> list[Ints]:
@@ -52,25 +84,19 @@ def sample_forms(log: Log) -> list[Ints]:
     return [log.items_of(taker) for taker in usual[:SAMPLE_FORMS]]
 
 
-def _item_sets(log: Log) -> csc_array:
-    """The distinct sets of items that people met, by items."""
-    is_first = np.zeros(log.shape[0], bool)
-    is_first[np.unique(log.form_of, return_index=True)[1]] = True
-    rows = is_first[log.person]
-    places = log.form_of[log.person[rows]], log.item[rows]
-    return csc_array((np.ones(rows.sum(), np.int32), places), (is_first.sum(), log.shape[1]))
-
-
-def _with_skipped(items: Ints, met: csc_array, alike: Flags) -> Ints:
-    """Add the items that like people met together with each of these: not another form's."""
-    rows = met[np.flatnonzero(alike)]
-    return np.union1d(items, np.flatnonzero((rows[:, items].T @ rows).toarray().all(axis=0)))
-
-
-def _in_order(log: Log, items: Ints, sets: Flags) -> Ints:
+def _with_skipped(sets: _ItemSets, items: Ints, among: Flags) -> Ints:
+    """Add the items of like tests, if the positions show that one test had room for them all."""
+    log = sets.log
     if log.position is None:
         return items
-    people = np.flatnonzero(sets[log.form_of])[:200]
-    rows = np.r_[tuple(map(log.responses_of, people))]
+    alike = among & (sets.shared(items) >= MOST_OF_A_FORM * sets.lengths)
+    union = np.flatnonzero(alike.astype(int) @ sets.met)
+    return union if len(union) <= log.position[alike[log.form_of][log.person]].max() else items
+
+
+def _in_order(log: Log, items: Ints, people: Ints) -> Ints:
+    if log.position is None:
+        return items
+    rows = np.r_[tuple(map(log.responses_of, people[:PEOPLE_FOR_AN_ORDER]))]
     usual = pd.Series(log.position[rows]).groupby(log.item[rows]).median().reindex(items)
     return items[np.argsort(usual.to_numpy(), kind="stable")]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ata_speed.analysis.calibration.residuals import TimeResiduals
+from ata_speed.analysis.logs.forms import took_a_whole_form
 from ata_speed.analysis.logs.model import Log
 from ata_speed.analysis.takers import EVERYONE
 from ata_speed.models.arrays import Flags, Floats, Ints
@@ -85,9 +86,10 @@ def assess_pacing(
     unevenness, uneven = _unevenness(log, gaps, progress, middle)
     # Where the mean change can be seen and is nil, those who speed up are matched by others.
     uneven = uneven and verdict("end") is not False
-    early = _stopping_early(log, last)
+    whole = took_a_whole_form(log)
+    early = _stopping_early(log, last) & ~np.isin(last, last[whole])
     cut_short: bool | None = _many_stop(last, early, groups)
-    if cut_short and not (fixed or _has_fixed_forms(log, early)):
+    if cut_short and not (fixed or whole[~early].mean() > 0.5):
         cut_short = None
     return Pacing(
         pd.concat([_curve(log, residuals, *group) for group in groups.items()], ignore_index=True),
@@ -134,12 +136,6 @@ def _has_fixed_order(log: Log) -> bool:
     assert log.position is not None
     usual = pd.Series(log.position).groupby(log.item).median().to_numpy()
     return bool(np.mean(log.position == usual[log.item]) > 0.95)
-
-
-def _has_fixed_forms(log: Log, early: Flags) -> bool:
-    """Whether most who finish met the same items as many others, in whatever order."""
-    forms = log.form_of[~early]
-    return bool(np.mean(np.bincount(forms)[forms] >= FEWEST_PEOPLE) > 0.5)
 
 
 def _many_stop(last: Ints, early: Flags, groups: dict[str, Flags]) -> bool:
