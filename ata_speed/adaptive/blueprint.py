@@ -44,9 +44,12 @@ def adaptive_spec(spec: Spec) -> tuple[Spec, list[str]]:
             "Set 'length' in the settings to a number or a range.",
             at=plan.origin,
         )
-    rules = [rule for rule in spec.rules if 0 in rule.forms and rule.shape is not Shape.SHARED]
+    # By default the reference is barred only so that it is not handed back as a fixed form.
+    default = {"max reference overlap"} - spec.setting_origins.keys()
+    stated = [rule for rule in spec.rules if rule.type not in default]
+    rules = [rule for rule in stated if 0 in rule.forms and rule.shape is not Shape.SHARED]
     sums = [target for target in spec.targets if _bounds_a_column(target)]
-    lapsed = {rule.row_name for rule in spec.rules} - {rule.row_name for rule in rules}
+    lapsed = {rule.row_name for rule in stated} - {rule.row_name for rule in rules}
     unaimed = dict.fromkeys(target.name for target in spec.targets if target not in sums)
     settings = [name for name in _FIXED_FORM_SETTINGS[1:] if name in spec.setting_origins]
 
@@ -79,7 +82,7 @@ def adaptive_spec(spec: Spec) -> tuple[Spec, list[str]]:
         max_item_use=1,
         max_overlap=None,
         kept=(),
-        notes=tuple(note for note in spec.notes if not note.startswith(_FIXED_FORM_SETTINGS)),
+        notes=tuple(n for n in spec.notes if not n.startswith((*_FIXED_FORM_SETTINGS, *default))),
     )
     return single, left_out
 

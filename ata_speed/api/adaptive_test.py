@@ -232,6 +232,11 @@ class AdaptiveTest:
         clock = options.seconds_option("seconds_used", used, zero=True)
         if spent is None and self._policy.design is not Design.PLAIN:
             raise InputError(f"the design '{self._policy.design}' needs each answer's seconds.")
+        if clock is not None and clock < sitting.seconds.item() - (spent or 0.0):
+            raise InputError(
+                f"seconds_used is {clock:g}, but was already {sitting.seconds.item():g}. Give the "
+                "time since the test began."
+            )
         own_set = bank.set_of[item]
         opens_set = own_set not in (NO_SET, sitting.current_set[0])
         if read is not None and not opens_set:

@@ -192,7 +192,7 @@ def _method(screening: Screening) -> str:
         "Each time is compared with what the person's other times predict for it "
         "(van der Linden, 2011, section 3.4).",
         screening.hurried.any()
-        and f"{count(screening.hurried.sum(), 'hurried response')} at the end were set aside.",
+        and f"{count(screening.hurried.sum(), 'hurried response')} were set aside.",
         screening.patterns
         and f"Patterns that many people share were taken out ({screening.patterns}).",
         not screening.textbook

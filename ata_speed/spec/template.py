@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -29,7 +30,14 @@ _MOST_RULES = 24
 _MOST_PAIRS = 1000
 _IDS_PER_RULE = 200
 _CONTENT_WORDS = re.compile(r"domain|content|strand|standard|subject|topic|skill|format|type|dok")
-_NOT_CONTENT_WORDS = re.compile(r"enem|key|pivot|^stim|^nr ?cat|status|source|author|year|options")
+_NOT_CONTENT_WORDS = re.compile(
+    r"enem|key|pivot|^stim|^nr ?cat|status|source|author|year|options|active|retired"
+)
+_OUT_OF_USE = {
+    "status": r"retired|inactive|withdrawn|rejected|deleted|archived|compromised|do not use",
+    "active": r"no?|false|0",
+    "retired": r"y|yes|true|1|x",
+}
 _NO_CONSTANT = "Fill in the scaling constant, then set active to yes."
 
 
@@ -89,7 +97,8 @@ class _Drafter:
         self.length = 0
 
     def exclusions(self) -> Iterator[Cells]:
-        """Leave out a minority of items that lack what the targets need."""
+        """Leave out items that are out of use, and a minority that lack what the targets need."""
+        yield from self._out_of_use()
         bank, count = self.bank, len(self.usable)
         uncalibrated = untimed = np.ones(count, bool)
         if bank.responses is not None:
@@ -109,6 +118,18 @@ class _Drafter:
                 where = _among("item", ids[start : start + _IDS_PER_RULE])
                 name = f"no {lack}" + (f" {start // _IDS_PER_RULE + 1}" if start else "")
                 yield {"rule": name, "type": "exclude", "where": where}
+
+    def _out_of_use(self) -> Iterator[Cells]:
+        for name in self.bank.attributes:
+            if (pattern := _OUT_OF_USE.get(name.removeprefix("item ").removeprefix("is "))) is None:
+                continue
+            codes, labels = self.columns.levels(name)
+            for code, label in enumerate(labels):
+                if re.fullmatch(pattern, label.lower()) and (self.usable & (codes != code)).any():
+                    self.usable &= codes != code
+                    where = f"{_in_quotes(name)} = {_in_quotes(label)}"
+                    self.notes.append(f"Excluded: {(codes == code).sum():,} items with {where}.")
+                    yield {"rule": f"{name}: {label}", "type": "exclude", "where": where}
 
     def choose_length(self, forms: int, given: object) -> int:
         """By default half the bank is left over, so that there is something to choose from."""
@@ -195,11 +216,25 @@ class _Drafter:
                 continue
             labels = self.columns.levels(name)[1]
             entries = {entry for label in labels for entry in split_list(label)}
-            if labels and entries.isdisjoint([*self.bank.ids, *self.bank.set_names]):
+            names_ids = not entries.isdisjoint([*self.bank.ids, *self.bank.set_names])
+            if labels and (not names_ids or ("group" in name and all(map(str.isdigit, entries)))):
                 self.notes.append(f"Items that share a label in '{name}' are taken for enemies.")
-                yield {"rule": name, "type": "enemies", "for each": name}
+                yield from self._enemy_groups(name)
             elif labels:
                 yield from self._enemy_pairs(name, entries)
+
+    def _enemy_groups(self, name: str) -> Iterator[Cells]:
+        codes, labels = self.columns.levels(name)
+        if all(len(split_list(label)) == 1 for label in labels):
+            yield {"rule": name, "type": "enemies", "for each": name}
+            return
+        members = defaultdict(list)
+        for item in np.flatnonzero(codes >= 0):
+            for group in dict.fromkeys(split_list(labels[codes[item]].upper())):
+                members[group].append(self.bank.ids[item])
+        for group, ids in members.items():
+            if len(ids) > 1:
+                yield {"rule": f"{name} {group}", "type": "enemies", "where": _among("item", ids)}
 
     def _enemy_pairs(self, name: str, entries: set[str]) -> Iterator[Cells]:
         of_sets = not entries <= self.bank.position_of.keys()
@@ -262,7 +297,7 @@ class _Drafter:
                 self.notes.append(f"No target is about time. For that, {remedy}")
             return
         seconds = unit_values(self.bank, "mean time", 0, items)
-        if not 3 < (usual := np.median(seconds[items])) < 1800:
+        if (usual := np.median(seconds[items])) > 1800:
             self.notes.append(
                 f"As read, a usual item takes {usual:,.3g} seconds. If the bank's times are in "
                 "another unit, set 'time unit'."

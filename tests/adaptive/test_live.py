@@ -154,3 +154,16 @@ def test_with_several_groups_the_person_must_be_placed():
     assert AdaptiveTest(pool, group="extended").seconds_left == 1.5 * 13 * 60
     with pytest.raises(InputError, match="standard"):
         AdaptiveTest(pool)
+
+
+def test_the_clock_cannot_run_backwards(pool):
+    test = AdaptiveTest(pool)
+    test.record(test.next_item(), 1, 50, seconds_used=50)
+    with pytest.raises(InputError, match="was already 50"):
+        test.record(test.next_item(), 1, 3, seconds_used=3)
+
+
+def test_a_reference_form_bars_no_items(pool):
+    best = AdaptiveTest(pool).shadow_test
+    spec = discrete() | {"reference": pd.DataFrame({"item": best})}
+    assert AdaptiveTest(AdaptiveTest.prepare(spec)).shadow_test == best

@@ -153,3 +153,35 @@ def test_a_log_in_which_orders_differ():
 def test_a_log_that_leaves_the_unreached_items_unknown_is_refused(rows, layout, message):
     with pytest.raises(InputError, match=message):
         read(f"person,item,at,score\n{rows}", layout=layout)
+
+
+def blank_table(headers, people=60):
+    return pd.DataFrame(1.0, index=range(people), columns=headers)
+
+
+@pytest.mark.parametrize("stray", ["L2", "pass_2024"])
+def test_a_numbered_covariate_is_not_the_last_item(stray):
+    items = [f"{part}{number}" for part in ("alg", "geo") for number in range(1, 6)]
+    assert read(blank_table(items))[0].item_ids == tuple(items)
+    with pytest.raises(InputError, match=f"'{stray}' are not numbered like the items"):
+        read(blank_table([*items, stray]))
+
+
+def test_alphabetical_order_is_noticed_wherever_the_number_stands():
+    with pytest.raises(InputError, match="alphabetical order"):
+        read(blank_table(sorted(f"Q{number}_score" for number in range(1, 13))))
+
+
+def test_a_second_booklet_is_refused():
+    wide = blank_table([f"q{number}" for number in range(1, 13)])
+    wide.iloc[:30, :4], wide.iloc[30:, 8:] = np.nan, np.nan
+    with pytest.raises(InputError, match="30 people leave exactly the items 'q1' to 'q4' blank"):
+        read(wide)
+
+
+@pytest.mark.parametrize(("score", "time"), [("0", "0"), ("0", ""), ("", "00:00:00"), ("", "-99")])
+def test_rows_that_stand_for_items_not_reached(score, time):
+    rows = ["A,1,1,1,20", "A,2,2,0,30", f"A,3,3,{score},{time}"]
+    rows += ["B,1,1,0,20", "B,2,2,1,30", "B,3,3,,0.5"]
+    responses = read("\n".join(["person,item,position,score,time", *rows]))[0]
+    assert responses.num_reached.tolist() == [2, 3]

@@ -207,3 +207,33 @@ def test_shuffled_forms_of_several_lengths_are_not_speeded():
     table = table[pd.factorize(table["item"], sort=True)[0] < 50 - 5 * form]
     table = table.assign(position=table.groupby("person")["position"].rank())
     assert screen(table, pairs=False).speeded is False
+
+
+@pytest.mark.parametrize("score", ["guessed", "blank"])
+def test_a_few_who_race_through_the_last_items_are_no_cheats(score):
+    table, rng = simulate_log(1000, 60, seed=3, order="fixed").table(), np.random.default_rng(0)
+    person = pd.factorize(table["person"])[0]
+    raced = (person < 15) & (table["position"] > 40 + person)
+    table.loc[raced, "time"] = rng.lognormal(0.8, 0.4, raced.sum())
+    guesses = 1.0 * (table["position"] % 4 == 0) if score == "guessed" else np.nan
+    result = screen(table.assign(score=table["score"].mask(raced, guesses)))
+    assert not flagged(result.persons)
+
+
+def test_a_code_among_the_scores_is_refused(simulated):
+    table = simulated.table()
+    with pytest.raises(InputError, match="scores jump to 9"):
+        screen(table.assign(score=table["score"].mask(table.index % 50 == 0, 9)))
+
+
+def test_closing_rows_without_time_or_score_were_not_reached():
+    table = simulate_log(600, 30, seed=1).table()
+    unreached = ~table.index.isin(stopped_early(table, np.arange(120)).index)
+    table.loc[unreached, ["time", "score"]] = 0
+    assert screen(table, pairs=False).speeded is True
+
+
+def test_reading_time_at_every_fifth_position_is_no_change_of_pace():
+    table = simulate_log(600, 40, seed=1).table()
+    result = screen(table.assign(time=table["time"] + 150 * (table["position"] % 5 == 1)))
+    assert not result.speeded and not result.warm_up

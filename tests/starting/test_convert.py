@@ -210,3 +210,9 @@ def test_the_sample_sets_give_testdesigns_own_optima(shared, name, optimum):
     sheets = convert("testdesign", *(file for file in files if file.exists())).sheets
     result = assemble(sheets, method="milp").to_dict()
     assert (result["status"], result["objective"]) == ("optimal", pytest.approx(optimum, abs=1e-6))
+
+
+@pytest.mark.parametrize(("cells", "matches"), [(["1", "01", "A"], 1), (["1", "01", "2"], 2)])
+def test_leading_zeros_are_lost_only_where_r_would_read_numbers(cells, matches):
+    column = Term(pd.Series(cells, dtype="string"), "obj", "column")
+    assert evaluate("OBJ == 1", {"OBJ": column}, 3, []).truth.sum() == matches

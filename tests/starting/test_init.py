@@ -158,3 +158,19 @@ def test_the_command_asks_for_an_unknown_header_and_then_takes_it(bank, tmp_path
 def test_public_banks_need_no_editing(shared, tmp_path, file):
     init(tmp_path / "new.xlsx", shared / "data" / file)
     assert assemble(tmp_path / "new.xlsx").exit_status == 0
+
+
+def test_items_out_of_use_are_excluded(bank, tmp_path):
+    bank = bank.assign(Status=["Retired", "ok", "ok", "ok"] * 25, active=["yes"] * 90 + ["No"] * 10)
+    init(tmp_path / "new.xlsx", bank, length=15, scaling_constant=1)
+    used = bank[bank["Item ID"].isin(assemble(tmp_path / "new.xlsx").forms["item"])]
+    assert len(used) == 30 and set(used["Status"]) | set(used["active"]) == {"ok", "yes"}
+
+
+@pytest.mark.parametrize("cell", [lambda n: n // 4 + 1, lambda n: f"G{n // 4};H{n % 30}"])
+def test_enemy_groups_that_look_like_ids_or_share_a_cell(cell, bank, tmp_path):
+    bank = bank.assign(**{"Item ID": range(1, 101), "enemy_group": [*map(cell, range(100))]})
+    init(tmp_path / "new.xlsx", bank, forms=1, length=18, scaling_constant=1)
+    chosen = assemble(tmp_path / "new.xlsx").forms["item"].astype(int)
+    groups = [group for item in chosen for group in str(cell(item - 1)).split(";")]
+    assert len(chosen) == 18 and len(set(groups)) == len(groups)

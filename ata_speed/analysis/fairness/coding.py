@@ -88,9 +88,10 @@ def _matching(table: Table, free: list[str], pattern: str) -> list[str]:
 
 def _in_test_order(table: Table, columns: list[str]) -> list[str]:
     """Exporters sort q1, q10, q2, which would turn stopping into skipping."""
-    alike = len({re.sub(r"\d+$", "", column) for column in columns}) == 1
-    if alike and columns == sorted(columns) != sorted(columns, key=lambda c: (len(c), c)):
-        headers = [table.headers[column] for column in columns]
+    headers = [table.headers[column] for column in columns]
+    alike = len({re.sub(r"\d+", "", column) for column in columns}) == 1
+    numbers = [[*map(int, re.findall(r"\d{1,18}", column))] for column in columns]
+    if alike and numbers != sorted(numbers) and any(x == sorted(x) for x in (columns, headers)):
         raise InputError(
             f"the items stand in alphabetical order ({listed(headers, 4)}). Put them, or list them "
             "with --items, in the order of the test. If this is that order, give "
@@ -103,10 +104,12 @@ def _in_test_order(table: Table, columns: list[str]) -> list[str]:
 def _refuse_strays(table: Table, columns: list[str]) -> None:
     """A covariate coded 0 and 1, taken for the last item, would make everyone a finisher."""
     shapes = Counter(re.sub(r"\d+", "*", column) for column in columns if re.search(r"\d", column))
-    strays = [table.headers[column] for column in columns if not re.search(r"\d", column)]
+    stem_of = {column: re.split(r"\d", column)[0] for column in columns}
+    stems = Counter(stem_of.values())
+    strays = [table.headers[c] for c, stem in stem_of.items() if stem == c or stems[stem] <= 2]
     if strays and shapes and (commonest := shapes.most_common(1)[0])[1] > 2 * len(strays):
         raise InputError(
-            f"unlike the items, the columns {listed(strays)} are not numbered. Say which columns "
+            f"the columns {listed(strays)} are not numbered like the items. Say which columns "
             f"are items, as in --items '{commonest[0]}', or --items '*' if these are items too.",
             at=table.at,
         )

@@ -1,16 +1,24 @@
 """A log, with a row per response, laid out as a row per person in the order of delivery."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ata_speed.analysis.fairness.coding import read_cells, spelling
-from ata_speed.analysis.fairness.responses import OMITTED, UNANSWERED, Responses, check_size
+from ata_speed.analysis.fairness.responses import (
+    CORRECT,
+    OMITTED,
+    UNANSWERED,
+    WRONG,
+    Responses,
+    check_size,
+)
 from ata_speed.analysis.logs.layout import LogLayout, find_column
-from ata_speed.analysis.logs.model import Log
+from ata_speed.analysis.logs.model import Log, filled_in
 from ata_speed.analysis.logs.reader import read_log
-from ata_speed.errors import InputError
+from ata_speed.errors import Caution, InputError
 from ata_speed.models.arrays import Flags, Ints
 from ata_speed.tables.column import Column
 from ata_speed.tables.numbers import NO_NUMBER
@@ -25,7 +33,7 @@ def responses_from_log(
     notes: list[str],
 ) -> tuple[Responses, Table]:
     """The responses, and the people's covariates as a table with a row for each."""
-    log = _read_coded(table, layout, meanings, covariates)
+    log = _read_coded(table, layout, meanings, covariates, notes)
     assert log.score is not None
     notes += log.notes
     check_size(*log.shape, table.at)
@@ -57,7 +65,11 @@ def _person_codes(table: Table, layout: LogLayout, log: Log) -> Ints:
 
 
 def _read_coded(
-    table: Table, layout: LogLayout, meanings: dict[str, int], covariates: Sequence[str]
+    table: Table,
+    layout: LogLayout,
+    meanings: dict[str, int],
+    covariates: Sequence[str],
+    notes: list[str],
 ) -> Log:
     """The log, with each score replaced by its meaning, and without its times."""
     score = find_column(table, "score", layout.score, [])
@@ -65,18 +77,25 @@ def _read_coded(
     cells = {name: column for name, column in table.cells.items() if name != time}
     if score:
         coded = read_cells(table, score, meanings)
-        if time:  # whoever spent time on an item reached it
-            coded[_empty(table, score) & ~_empty(table, time, "0")] = OMITTED
+        if time:
+            spent = _holds(table, time, lambda text: re.match(r"[^-−]*[1-9]", text))
+            scored = _holds(table, score, lambda text: spelling(text) not in NO_NUMBER)
+            coded[spent & ~scored] = OMITTED  # whoever spent time on an item reached it
+            unanswered = filled_in(~spent, coded == CORRECT) & (coded == WRONG)
+            if spent.any() and unanswered.any():
+                coded[unanswered] = UNANSWERED
+                count = f"{unanswered.sum():,}"
+                notes.append(
+                    Caution(f"Scores of 0 without any time ({count}) count as unanswered.")
+                )
         cells[score] = Column(coded, np.arange(UNANSWERED + 1.0))
     coded_table = replace(table, cells=cells, notes=())
     return read_log(coded_table, replace(layout, time=None), attributes=covariates, need=["score"])
 
 
-def _empty(table: Table, column: str, *also: str) -> Flags:
-    cells = table.cells[column]
-    if cells.is_numeric:
-        return (np.isnan(cells.values) | np.isin(cells.values, np.array(also, float)))[cells.codes]
-    return np.array([spelling(text) in {*NO_NUMBER, *also} for text in cells.values])[cells.codes]
+def _holds(table: Table, column: str, test: Callable[[str], object]) -> Flags:
+    texts = table.categories(column)
+    return np.array([*(bool(test(text)) for text in texts.categories), False])[texts.codes]
 
 
 def _implied_positions(log: Log, notes: list[str]) -> Ints:

@@ -11,6 +11,7 @@ from ata_speed.analysis.fairness.covariates import is_missing, read_covariates
 from ata_speed.analysis.fairness.design import Design, build_design, parse_terms
 from ata_speed.analysis.fairness.from_log import responses_from_log
 from ata_speed.analysis.fairness.responses import Responses, check_size
+from ata_speed.analysis.fairness.stopping import refuse_booklets
 from ata_speed.analysis.logs.layout import EXPECTED, LogLayout, find_column
 from ata_speed.errors import InputError, Mistakes
 from ata_speed.tables.layout import ROW_NAMES
@@ -55,6 +56,8 @@ def read_responses(source: Source, request: Request) -> tuple[Responses, Design,
         responses, people = responses_from_log(table, request.layout, meanings, columns, notes)
     else:
         responses, people = _wide(table, request, meanings, {*columns, *selectors}, notes), table
+    if responses.position_of is None:
+        refuse_booklets(responses)
     responses, people = _complete_cases(responses, people, columns, notes)
     covariates = read_covariates(
         people, columns, request.numeric, request.categorical, request.baselines, notes

@@ -7,9 +7,11 @@ import numpy as np
 
 from ata_speed.analysis.fairness.design import Group
 from ata_speed.analysis.fairness.responses import UNANSWERED, Responses
+from ata_speed.errors import InputError
 from ata_speed.models.arrays import Flags, Ints
 
 FEWEST_STOPS = 10  # or a tenth of the people, if that is less
+BOOKLET_SHARE, SHORTEST_BLOCK = 0.1, 4
 
 
 class Stopping(StrEnum):
@@ -40,6 +42,23 @@ def judge_stopping(responses: Responses, groups: Sequence[Group]) -> Stopping:
         if (at_end - inside - 2 * np.sqrt(inside)).max() >= needed:
             return Stopping.SPEEDED
     return Stopping.LIKE_SKIPPING
+
+
+def refuse_booklets(responses: Responses) -> None:
+    """Items that were never put before someone would pass for skipped or not reached."""
+    skipped = (responses.cells == UNANSWERED) & responses.reached
+    runs = _run_lengths(skipped)[:, :-1] * ~skipped[:, 1:]
+    least = max(FEWEST_STOPS, BOOKLET_SHARE * len(runs))
+    for end, lengths in enumerate(runs.T):
+        people = np.bincount(lengths[lengths >= SHORTEST_BLOCK], minlength=1)
+        if people.max() >= least:
+            first, last = responses.item_ids[end + 1 - people.argmax()], responses.item_ids[end]
+            raise InputError(
+                f"{people.max():,} people leave exactly the items '{first}' to '{last}' blank, as "
+                "if they had another booklet. Take one at a time, with --where and its own "
+                "--items. If they did see those items, mark them with a code for --omitted.",
+                at=responses.at,
+            )
 
 
 def _run_lengths(flags: Flags) -> Ints:

@@ -11,7 +11,13 @@ from ata_speed.errors import InputError, Origin
 from ata_speed.models.arrays import Flags, Floats, Ints
 
 MOST_GROUPS = 100
+STRAY_SHARE = 0.01
 NOT_STATED = "not stated"
+
+
+def filled_in(untimed: Flags, right: Flags) -> Flags:
+    """Rows that an export scored 0 for want of an answer; lost times would hit right ones too."""
+    return untimed & ~right & ((untimed & right).sum() <= STRAY_SHARE * untimed.sum())
 
 
 @dataclass(frozen=True, eq=False)

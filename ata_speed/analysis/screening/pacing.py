@@ -12,7 +12,7 @@ import pandas as pd
 
 from ata_speed.analysis.calibration.residuals import TimeResiduals
 from ata_speed.analysis.logs.forms import took_a_whole_form
-from ata_speed.analysis.logs.model import Log
+from ata_speed.analysis.logs.model import Log, filled_in
 from ata_speed.analysis.takers import EVERYONE
 from ata_speed.models.arrays import Flags, Floats, Ints
 
@@ -56,19 +56,28 @@ def assess_pacing(
     """`known` marks the items with parameters from elsewhere; `groups` marks people."""
     assert log.position is not None
     groups = {EVERYONE: np.ones(log.shape[0], bool)} | groups
-    last = _last_position(log)
+    last = listed_last = _last_position(log)
+    if log.score is not None:
+        last = np.maximum(_last_position(log, ~filled_in(~log.timed, log.score > 0)), 1)
     length, gaps = last[log.person], residuals.log_seconds
     usable = log.timed & (length >= FEWEST_ITEMS)
     progress = np.where(usable, log.position / length, np.nan)
     middle = (progress > MIDDLE[0]) & (progress <= MIDDLE[1])
-    item_noise = _item_noise(log, gaps, middle & known[log.item])
+    item_noise = _noise(log.item, gaps, middle & known[log.item])
+    # A group may be slow on wordy items, and every fifth position may start with a passage.
+    place_noise = {
+        name: _noise(log.position, gaps, middle & members[log.person])
+        for name, members in groups.items()
+    }
 
     fixed = _has_fixed_order(log)
     rows = []
     for part, rank in (("start", log.position), ("end", length + 1 - log.position)):
         for window in WINDOWS:
             chosen = usable & (rank <= np.maximum(window * length, 1))
-            for row in _changes(log, gaps, chosen, middle, known, fixed, item_noise, groups):
+            for row in _changes(
+                log, gaps, chosen, middle, known, fixed, item_noise, place_noise, groups
+            ):
                 rows.append(row | {"part": part, "window": window})
     changes = pd.DataFrame(rows)
     sign = np.where(changes["part"] == "end", -1, 1)
@@ -87,7 +96,8 @@ def assess_pacing(
     # Where the mean change can be seen and is nil, those who speed up are matched by others.
     uneven = uneven and verdict("end") is not False
     whole = took_a_whole_form(log)
-    early = _stopping_early(log, last) & ~np.isin(last, last[whole])
+    early = _stopping_early(log, listed_last) & ~np.isin(listed_last, listed_last[whole])
+    early |= last < listed_last
     cut_short: bool | None = _many_stop(last, early, groups)
     if cut_short and not (fixed or whole[~early].mean() > 0.5):
         cut_short = None
@@ -126,9 +136,10 @@ def hurried_responses(log: Log, standardized: Floats) -> Flags:
     return hurried
 
 
-def _last_position(log: Log) -> Ints:
+def _last_position(log: Log, among: Flags | bool = True) -> Ints:
     assert log.position is not None
-    return np.maximum.reduceat(log.position, np.flatnonzero(np.diff(log.person, prepend=-1)))
+    starts = np.flatnonzero(np.diff(log.person, prepend=-1))
+    return np.maximum.reduceat(log.position * among, starts)
 
 
 def _has_fixed_order(log: Log) -> bool:
@@ -165,12 +176,12 @@ def _person_means(log: Log, values: Floats, chosen: Flags) -> Floats:
     return np.bincount(person, values[chosen], people) / np.where(count > 0, count, np.nan)
 
 
-def _item_noise(log: Log, gaps: Floats, chosen: Flags) -> float:
-    """The variance of the bank's errors in beta, which no number of people averages out."""
-    count = log.per_item(chosen)
+def _noise(owner: Ints, gaps: Floats, chosen: Flags) -> float:
+    """The variance between items' or positions' means, which no number of people averages out."""
+    count = np.bincount(owner[chosen])
     if np.count_nonzero(count) < 2:
         return 0.0
-    means = log.per_item(np.where(chosen, gaps, 0))[count > 0] / count[count > 0]
+    means = np.bincount(owner[chosen], gaps[chosen])[count > 0] / count[count > 0]
     return max(0.0, float(means.var(ddof=1) - gaps[chosen].var() * np.mean(1 / count[count > 0])))
 
 
@@ -182,6 +193,7 @@ def _changes(
     known: Flags,
     fixed: bool,
     item_noise: float,
+    place_noise: dict[str, float],
     groups: dict[str, Flags],
 ) -> list[dict]:
     """Per group, how much longer the chosen responses take than those in the middle."""
@@ -195,14 +207,17 @@ def _changes(
     relative = bool(
         visible < SMALLEST_VISIBLE_SHARE or (fixed and inside @ known <= inside @ ~known)
     )
-    rows = []
+    assert log.position is not None
+    shares = (np.bincount(log.position[part]) / max(part.sum(), 1) for part in (chosen, middle))
+    few_places, rows = sum((share**2).sum() for share in shares), []
     for name, members in groups.items():
         own = change[members & measured]
         size = se = np.nan
         if len(own) >= FEWEST_PEOPLE and not (relative and name == EVERYONE):
             overall, scale = change[measured].mean(), 1.0 if relative else 1 / visible
             size = own.mean() - overall + (0 if relative else overall * scale)
-            variance = own.var(ddof=1) / len(own) + item_noise * (weight**2)[known].sum()
+            noise = max(item_noise * (weight**2)[known].sum(), place_noise[name] * few_places)
+            variance = own.var(ddof=1) / len(own) + noise
             se = np.sqrt(variance + 1e-12) * scale
         rows.append(
             {"group": name, "people": len(own), "change": size, "se": se, "relative": relative}

@@ -25,6 +25,7 @@ from ata_speed.tables.names import listed
 MOST_PEOPLE_PAIRED = 100_000
 EXTREME = 3.0  # residuals beyond this are counted and listed for the reader
 HURRY_ROUNDS = 3
+CODE_GAP = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,22 +73,25 @@ def screen_log(
     pairs: bool = True,
 ) -> Screening:
     """`compromised` marks the log's items that are known to have leaked."""
+    _refuse_score_codes(log)
     setup = _setup(log, bank, pairs)
     times, residuals = _residuals(log, log, setup)
     pacing = None
     if log.position is not None:
         pacing = assess_pacing(log, residuals, setup.time_known, log.groups(by) if by else {})
     hurried, steady = np.zeros(len(log.item), bool), log
-    for _ in range(HURRY_ROUNDS if pacing and pacing.hurrying else 0):
+    for _ in range(HURRY_ROUNDS):
         # Hurried times distort the items' parameters, which in turn hides who hurried.
-        hurried = hurried_responses(log, residuals.standardized)
-        steady = log.without_times(hurried)
+        found_now = _hurried(log, residuals.standardized, at_end=bool(pacing and pacing.hurrying))
+        if np.array_equal(found_now, hurried):
+            break
+        hurried, steady = found_now, log.without_times(found_now)
         times, residuals = _residuals(log, steady, setup)
 
     own, patterns = without_shared_patterns(
         steady, np.where(hurried, np.nan, residuals.standardized)
     )
-    right = steady.timed & ~(log.score == 0) if log.score is not None else steady.timed
+    right = steady.timed & signs.maybe_right(log)
     can_flag = textbook or log.shape[0] >= FEWEST_FOR_A_NULL
     level = rate if can_flag else -1.0
     p, nulls = _test_people(steady, times, own, right, compromised, textbook)
@@ -138,6 +142,25 @@ def _setup(log: Log, bank: Bank | None, pairs: bool) -> Setup:
             at=bank.origin,
         )
     return setup
+
+
+def _refuse_score_codes(log: Log) -> None:
+    """A 9 for an omitted item would pass for a right answer, and a quick one."""
+    if log.score is None:
+        return
+    values = np.sort(pd.unique(log.score[log.scored]))
+    if len(codes := values[2:][np.diff(values)[1:] >= CODE_GAP]):
+        raise InputError(
+            f"the scores jump to {codes[0]:g}, which looks like a code. If it stands for no score, "
+            "give it with --missing-score. If it is one, score those items 0 and 1.",
+            at=log.origin,
+        )
+
+
+def _hurried(log: Log, z: Floats, *, at_end: bool) -> Flags:
+    """Rapid guesses anywhere, and where people hurry at the end, each one's hurried last run."""
+    last_run = hurried_responses(log, z) if at_end else np.zeros(len(z), bool)
+    return last_run | signs.rapid_guesses(log, np.where(last_run, np.nan, z))
 
 
 def _residuals(log: Log, steady: Log, setup: Setup) -> tuple[ItemTimes, TimeResiduals]:

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import bdtrc, ndtr
 
 from ata_speed.analysis.logs.model import Log
 from ata_speed.models.arrays import Flags, Floats, Ints
@@ -14,6 +14,8 @@ from ata_speed.models.times import ItemTimes
 # for "some items are known". The second bound keeps one stray click from flagging anyone.
 COUNTS_FROM, COUNTS_UP_TO = 1.5, 4.0
 FEWEST_SUSPECTS = 3
+RAPID_BELOW, FEWEST_GUESSES = -2.5, 3
+MANY_RIGHT, LEAST_LUCK, BEYOND_LUCK = 5, 0.25, 0.05
 
 
 def excess(residuals: Floats, counted: Flags, owner: Ints, owners: int) -> Floats:
@@ -30,11 +32,31 @@ def excess(residuals: Floats, counted: Flags, owner: Ints, owners: int) -> Float
     return root * np.sqrt(count) + correction / np.sqrt(count)
 
 
+def maybe_right(log: Log) -> Flags:
+    """Per response. A blank is a skip, unless its item has no scores at all."""
+    if log.score is None:
+        return np.ones(len(log.item), bool)
+    return (log.score > 0) | (log.per_item(log.scored) == 0)[log.item]
+
+
 def guessers(log: Log, residuals: Floats) -> Flags:
     """People whose fast answers are more often wrong than right."""
-    if log.score is None:
-        return np.zeros(log.shape[0], bool)
-    return log.per_person(np.nan_to_num(_beyond(-residuals) * np.sign(0.5 - log.score))) > 0
+    return log.per_person(np.nan_to_num(_beyond(-residuals)) * (1 - 2 * maybe_right(log))) > 0
+
+
+def rapid_guesses(log: Log, residuals: Floats) -> Flags:
+    """The very fast responses of people who have several, and get a third of the quick wrong.
+
+    Someone with more right than the other guessers' luck explains may know some items and guess
+    others, so only their wrong ones count.
+    """
+    fast, right = residuals < RAPID_BELOW, maybe_right(log)
+    quick = residuals < -COUNTS_FROM
+    count, hits = log.per_person(quick), log.per_person(quick & right)
+    guessing = (log.per_person(fast) >= FEWEST_GUESSES) & (3 * hits <= 2 * count)
+    luck = max(hits[guessing].sum() / max(count[guessing].sum(), 1), LEAST_LUCK)
+    knowing = (hits >= MANY_RIGHT) & (bdtrc(hits - 1, count.astype(int), luck) < BEYOND_LUCK)
+    return fast & guessing[log.person] & ~(knowing[log.person] & right)
 
 
 def against_average_speed(log: Log, times: ItemTimes) -> Floats:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ata_speed.analysis.fairness.stopping import Stopping
 from ata_speed.analysis.fairness.study import Study
+from ata_speed.errors import cautions
 from ata_speed.report.document import KeyFigure, Tone
 from ata_speed.report.wording import count, listing, percent
 
@@ -75,6 +76,10 @@ def headline(study: Study) -> tuple[str, Tone]:
 
 
 def lead(study: Study) -> list[str]:
+    return [*_findings(study), *cautions(study.notes)]
+
+
+def _findings(study: Study) -> list[str]:
     responses, everyone = study.responses, study.groups.iloc[0]
     people = count(len(responses.person_ids), "person", "people")
     if responses.num_left_out:
@@ -89,6 +94,11 @@ def lead(study: Study) -> list[str]:
         remedy = "Raise --max-draws, use fewer terms, or fix tau0 with --fix-tau0."
         return [f"After {study.fit.num_draws:,} draws {listing(problems)}. {remedy}", reach]
     paragraphs = [reach, *map(_gap_story, _largest_gaps(study)[:MOST_GAPS_TOLD])]
+    if blank := int((responses.num_reached == 0).sum()):
+        paragraphs.append(
+            f"{count(blank, 'person', 'people')} answered nothing, which counts as reaching no "
+            "item. If they were absent, remove them and run again: a few can make a gap."
+        )
     if len(study.effects) > 2 and (effects := _completion_effects(study)):
         paragraphs.append(
             f"With the other terms held equal, completion differs clearly by {listing(effects)}."

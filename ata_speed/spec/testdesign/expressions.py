@@ -206,7 +206,8 @@ def _as_text(term: Term, other: Term | None = None) -> pd.Series:
     """Where a number meets text, R turns the number into text."""
     if not term.is_text:
         return term.values.astype(object).map(cell_text, na_action="ignore").astype("string")
-    if other is not None and other.values.dtype == "Float64":
+    read_as_numbers = term.values.dropna().str.fullmatch(r"\d+").all()
+    if other is not None and other.values.dtype == "Float64" and read_as_numbers:
         return term.values.str.replace(r"^0+(?=\d+$)", "", regex=True)
     return term.values
 
