@@ -16,6 +16,7 @@ from ata_speed.analysis.screening.screening import screen_log
 from benchmarks.log_runs import EXAM, measured
 
 PEOPLE, CHEATS, PAIRS = 2000, 20, 10
+SEEDS = range(1000, 1010)  # not those on which the screening rules were tuned
 
 
 def exam() -> None:
@@ -72,17 +73,15 @@ def planted_once(items: int, order: str, hurrying: bool, cheating: bool, seed: i
     ]
 
 
-def planted(runs: int = 10) -> None:
+def planted() -> None:
     print(
-        f"\n{PEOPLE:,} simulated people, {runs} logs each: {CHEATS} know a fifth of the items "
-        f"and are six times as fast on them;\n{PAIRS} pairs' residuals correlate at 0.9. "
+        f"\n{PEOPLE:,} simulated people, {len(SEEDS)} logs each: {CHEATS} know a fifth of the "
+        f"items and are six times as fast on them;\n{PAIRS} pairs' residuals correlate at 0.9. "
         "False flags are per log."
     )
     for items, order, hurrying in product((40, 100), ("random", "fixed", "unknown"), (False, True)):
         (cheats, pairs, people, false_pairs), clean = (
-            np.mean(
-                [planted_once(items, order, hurrying, cheating, seed) for seed in range(runs)], 0
-            )
+            np.mean([planted_once(items, order, hurrying, cheating, seed) for seed in SEEDS], 0)
             for cheating in (True, False)
         )
         print(
