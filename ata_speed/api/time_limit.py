@@ -12,7 +12,7 @@ from ata_speed.analysis.takers import EVERYONE, Takers, takers_of
 from ata_speed.analysis.time_limit import SMALLEST_RISK, TimeLimits
 from ata_speed.api.options import Duration, limit_option, option, speed_sd_option
 from ata_speed.api.result import Folder, Result, input_files
-from ata_speed.errors import Caution, InputError, Mistakes
+from ata_speed.errors import InputError, Mistakes, cautions
 from ata_speed.models.arrays import Forms
 from ata_speed.models.speeds import Speeds
 from ata_speed.report.document import Document, Table
@@ -133,13 +133,13 @@ def _limits(
     spec: Spec, forms: Forms, population: Speeds | None, proportion: float | None, notes: list[str]
 ) -> TimeLimits:
     takers = (Takers(EVERYONE, population),) if population else takers_of(spec)
-    cautions: list[str] = [note for note in spec.notes if isinstance(note, Caution)]
-    notes = [note for note in (*spec.notes, *notes) if note not in cautions]
+    lead = cautions(spec.notes)
+    notes = [note for note in (*spec.notes, *notes) if note not in lead]
     if population and any(str(group.origin) for group in spec.groups):
-        cautions.append("The speeds given replace the spec's speed SD and groups.")
+        lead.append("The speeds given replace the spec's speed SD and groups.")
     observed_times = "time mean" in spec.bank.attributes and "rt beta" not in spec.bank.attributes
     if population and population.sd and abs(population.mean) > NOTABLE_SPEED and observed_times:
-        cautions.append(
+        lead.append(
             f"The speeds average {population.mean:.2f}, taken against the people behind the bank's "
             "mean times. If these are the same people, give their SD with --speed-sd instead."
         )
@@ -167,7 +167,7 @@ def _limits(
     assert profiles.time is not None
     reference = profiles.reference.time if profiles.reference else None
     reference = reference if reference and reference.has_spread else None
-    return TimeLimits(profiles.time, proportion, reference, tuple(cautions), tuple(notes))
+    return TimeLimits(profiles.time, proportion, reference, tuple(lead), tuple(notes))
 
 
 def _chosen_forms(spec: Spec, proportion: float | None) -> list[int]:

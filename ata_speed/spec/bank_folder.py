@@ -9,14 +9,12 @@ from ata_speed.spec.sheets import COLUMNS
 from ata_speed.tables.names import normalise
 from ata_speed.tables.reader import Table, read_sheets, read_table
 
-_HEADERS = ("setting", "value")
-
 
 def folder_of(bank: Path) -> Path | None:
     """The folder, if its settings.csv is about this file, as calibrate's is."""
     if not (settings := bank.with_name("settings.csv")).is_file():
         return None
-    rows = read_table(settings, expect=_HEADERS).records()
+    rows = read_table(settings, expect=COLUMNS["settings"]).records()
     named = [row.get("value") for _, row in rows if normalise(row.get("setting")) == "bank"]
     files = [bank.parent / PureWindowsPath(name).as_posix() for name in named if name]
     own = bank.resolve() in [file.resolve() for file in files or [bank.with_name("bank.csv")]]
@@ -39,7 +37,7 @@ def sets_in(folder: Path, notes: list[str]) -> Table | None:
 
 def with_scales_of(folder: Path, settings: Settings, notes: list[str]) -> Settings:
     """The settings, with the folder's time unit and scaling constant where they have none."""
-    table, mistakes = read_table(folder / "settings.csv", expect=_HEADERS), Mistakes()
+    table, mistakes = read_table(folder / "settings.csv", expect=COLUMNS["settings"]), Mistakes()
     beside = read_settings(table, {}, mistakes)
     for field in ("time_unit", "scaling_constant"):
         own, theirs, name = getattr(settings, field), getattr(beside, field), normalise(field)

@@ -55,6 +55,10 @@ def with_time_headers(table: Table, columns: Table | None) -> Table:
     return recognise_headers(table.rename(renamed), _SPELLINGS)
 
 
+def has_reading_times(table: Table) -> bool:
+    return "rt beta" in table or "time mean" in table
+
+
 def with_sets(
     bank: Bank, table: Table | None, unit: float | None, groups: Sequence[Group], notes: list[str]
 ) -> Bank:
@@ -65,7 +69,7 @@ def with_sets(
         notes += table.notes
         table = table.take(_rows_of_sets(bank, table, notes))
         attributes = attributes.assign(**_handed_down(bank, table))
-        if "rt beta" in table or "time mean" in table:
+        if has_reading_times(table):
             reading = _reading_times(table, unit, groups, notes)
         if bank.times is not None:
             _refuse_unread_times(table)
@@ -83,7 +87,7 @@ def with_sets(
 
 def _refuse_unread_times(table: Table) -> None:
     """A reading time that passed for an attribute would count as 0."""
-    read = ("set", *TIME_SPELLINGS) if "rt beta" in table or "time mean" in table else ("set",)
+    read = ("set", *TIME_SPELLINGS) if has_reading_times(table) else ("set",)
     if unread := [
         header
         for name, header in table.headers.items()

@@ -12,7 +12,7 @@ from ata_speed.errors import InputError, Mistakes, Origin
 from ata_speed.models.arrays import Ints
 from ata_speed.spec.bank import BANK_HEADERS, read_bank
 from ata_speed.spec.bank_folder import folder_of, sets_in, with_scales_of
-from ata_speed.spec.bank_sets import with_time_headers
+from ata_speed.spec.bank_sets import has_reading_times, with_time_headers
 from ata_speed.spec.blueprint import check_wording
 from ata_speed.spec.existing import Existing, read_existing, read_reference
 from ata_speed.spec.groups import read_groups
@@ -99,7 +99,7 @@ def _refuse_two_time_units(
     sheets: dict[str, Table], stated: float | None, unit: float | None
 ) -> None:
     sets = with_time_headers(sheets["sets"], sheets.get("columns"))
-    if stated is None and unit not in (None, 1) and ("rt beta" in sets or "time mean" in sets):
+    if stated is None and unit not in (None, 1) and has_reading_times(sets):
         raise InputError(
             "by the settings beside it, the bank is not in seconds. Give these reading times in "
             "the bank's unit, and state it as the spec's 'time unit'.",

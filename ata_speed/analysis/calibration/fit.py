@@ -55,11 +55,12 @@ def fit_model(log: Log, setup: Setup, pretest: Flags | None = None) -> Fit:
         curves = {"a": responses.slope, "b": responses.steps[:, 0], "c": responses.guessing}
         items |= {name: np.where(estimator.scores.free, v, np.nan) for name, v in curves.items()}
         items |= uncertainty.curve_errors(estimator, estimates, responses, predictions, centre)
-        unaided = estimator.posteriors(estimates, replace(population, correlation=0.0)).ability
+        apart = replace(population, correlation=0.0)
+        unaided = estimator.posteriors(estimates, apart).ability
         abilities, counted = [people.ability, unaided], log
         if pretest is not None and pretest.any():
             counted = log.without_scores(pretest[log.item])
-            scorer, apart = Estimator(counted, setup), replace(population, correlation=0.0)
+            scorer = Estimator(counted, setup)
             abilities = [scorer.posteriors(estimates, own).ability for own in (population, apart)]
         scored = log.per_person(counted.scored) > 0
         for name, ability in zip(("ability", "ability_without_times"), abilities, strict=True):

@@ -1,7 +1,7 @@
 """A log, with a row per response, laid out as a row per person in the order of delivery."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from ata_speed.analysis.logs.layout import LogLayout, find_column
 from ata_speed.analysis.logs.model import Log, filled_in
 from ata_speed.analysis.logs.reader import read_log
 from ata_speed.errors import Caution, InputError
-from ata_speed.models.arrays import Flags, Ints
+from ata_speed.models.arrays import Ints
 from ata_speed.tables.column import Column
 from ata_speed.tables.numbers import NO_NUMBER
 from ata_speed.tables.table import Table
@@ -78,8 +78,8 @@ def _read_coded(
     if score:
         coded = read_cells(table, score, meanings)
         if time:
-            spent = _holds(table, time, lambda text: re.match(r"[^-−]*[1-9]", text))
-            scored = _holds(table, score, lambda text: spelling(text) not in NO_NUMBER)
+            spent = table.parsed(time, lambda text: bool(re.match(r"[^-−]*[1-9]", text))) == 1
+            scored = table.parsed(score, lambda text: spelling(text) not in NO_NUMBER) == 1
             coded[spent & ~scored] = OMITTED  # whoever spent time on an item reached it
             unanswered = filled_in(~spent, coded == CORRECT) & (coded == WRONG)
             if spent.any() and unanswered.any():
@@ -91,11 +91,6 @@ def _read_coded(
         cells[score] = Column(coded, np.arange(UNANSWERED + 1.0))
     coded_table = replace(table, cells=cells, notes=())
     return read_log(coded_table, replace(layout, time=None), attributes=covariates, need=["score"])
-
-
-def _holds(table: Table, column: str, test: Callable[[str], object]) -> Flags:
-    texts = table.categories(column)
-    return np.array([*(bool(test(text)) for text in texts.categories), False])[texts.codes]
 
 
 def _implied_positions(log: Log, notes: list[str]) -> Ints:
