@@ -146,7 +146,9 @@ class Tiny:
         past = self.random.sample(self.ids, 3)
         rows = self.sheets["existing"] = [{"form": "old", "item": i, "role": "past"} for i in past]
         if self.chance(0.2):
-            rows.append({"form": "A", "item": self.hidden[0][0], "role": "keep"})
+            # With partial sets a position brings preferences, which the oracle does not know.
+            place = {} if self.partial else {"position": 1}
+            rows.append({"form": "A", "item": self.hidden[0][0], "role": "keep"} | place)
 
     def scope(self, plain_only=False):
         """The forms that a row names. It may be left blank only where no form has parts."""
